@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from mmsong import Line, Song, Syllable, corpora
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 
 CORPORA = ("freehymns", "cantopop", "telemelody")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import mmsong
 from mmsong import formats
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 
 LYRIC = Path(__file__).parents[1] / "examples" / "river.txt"

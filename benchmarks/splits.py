@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mmsong import corpora
+from mmsong.corpora.dedup import fingerprint, groups
 from mmsong.corpora.registry import TEST_ONLY
 from mmsong.corpora.splits import TABLE, frozen, id_hash
-from mmsong.corpora.twins import fingerprint, groups
 
 SHARES = {"test": 0.06, "validation": 0.05}
 FLOORS = {"test": 20, "validation": 10}

@@ -10,7 +10,7 @@ from mmsong import Key, Meter, Note, Tempo, languages
 from mmsong.corpora import Record, store
 from mmsong.formats import text
 from mmsong.melody import MelodyConfig, MelodyModel, vocabulary
-from mmsong.melody.script import fit_edges
+from mmsong.melody.inputs import fit_edges
 from mmsong.metrics.attributes import line_attributes
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -16,7 +16,7 @@ from mmsong.bench.systems import Systems
 from mmsong.bench.tables import Cell, Row, Table, cell, draws, published
 from mmsong.errors import MmsongError
 from mmsong.melody.batching import centre_of, shifted
-from mmsong.melody.script import classify, normal_shift
+from mmsong.melody.inputs import classify, normal_shift
 from mmsong.metrics import floors
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.metrics.ratio import Ratio

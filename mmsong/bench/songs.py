@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TypeVar
 
-from mmsong.melody.script import shift_line
+from mmsong.melody.inputs import shift_line
 from mmsong.metrics import floors
 from mmsong.song import Key, Line, Meter, Song, Syllable, Tempo
 from mmsong.song.labels import wording

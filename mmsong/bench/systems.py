@@ -21,7 +21,7 @@ from mmsong.bench.songs import seed_of
 from mmsong.bench.tables import Measures, Scores
 from mmsong.errors import MmsongError
 from mmsong.files import write_file
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.plans import Plan
 from mmsong.song import Song
 

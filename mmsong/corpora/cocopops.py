@@ -7,7 +7,7 @@ from pathlib import Path
 from mmsong.corpora.base import Corpus, Entry
 from mmsong.errors import MmsongError
 from mmsong.formats import humdrum
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 
 

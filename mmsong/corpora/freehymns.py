@@ -9,8 +9,8 @@ from pathlib import Path
 from mmsong.corpora.base import Corpus, Entry
 from mmsong.errors import MmsongError
 from mmsong.formats import abc
-from mmsong.formats.completion import complete
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.sheet import Event, Passage, Sheet, Word, perform, playing_order
 from mmsong.song import ELISION
 

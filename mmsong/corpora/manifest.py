@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.text import section_label
 from mmsong.song import Key, Song
 

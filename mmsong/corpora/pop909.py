@@ -16,7 +16,7 @@ import numpy as np
 from mmsong.corpora.base import Corpus, Entry
 from mmsong.corpora.beats import QUARTER, Beats, quantise
 from mmsong.errors import MmsongError
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Track, parse_pitch
 
 _RELEASE = 0.4

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from mmsong import languages
 from mmsong.corpora import splits, store
 from mmsong.corpora.base import Corpus
+from mmsong.corpora.dedup import fingerprint
 from mmsong.corpora.folder import folder_corpus
 from mmsong.corpora.manifest import Labels, read_manifest
 from mmsong.corpora.reading import Outcome, read_file
@@ -18,7 +19,6 @@ from mmsong.corpora.registry import NAMES, TEST_ONLY, get
 from mmsong.corpora.report import Report
 from mmsong.corpora.sources import fetch, opened, scratch
 from mmsong.corpora.splits import Member
-from mmsong.corpora.twins import fingerprint
 from mmsong.errors import MmsongError
 from mmsong.files import write_file
 from mmsong.formats import READERS

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from mmsong import languages
 from mmsong.corpora.base import Corpus, Entry, Record, Reject
+from mmsong.corpora.dedup import Fingerprint, fingerprint
 from mmsong.corpora.manifest import Labels, apply_labels
 from mmsong.corpora.store import Row, blank_prosody, to_row
-from mmsong.corpora.twins import Fingerprint, fingerprint
 from mmsong.errors import MmsongError
 from mmsong.song import validate
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mmsong.errors import MmsongError
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.song import Song, Track
 
 

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from mmsong.corpora.base import SPLITS
-from mmsong.corpora.twins import Fingerprint, groups
+from mmsong.corpora.dedup import Fingerprint, groups
 
 TABLE = Path(__file__).with_name("splits.txt")
 """Rows of a corpus, a split, and the `id_hash` of songs in it."""

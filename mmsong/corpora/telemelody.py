@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmsong.corpora.base import Corpus, Entry, Reject
 from mmsong.errors import MmsongError
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.song import Line, Note, Song, Syllable
 
 _REST = 128

@@ -49,7 +49,7 @@ def read(
     breaks: Sequence[int] | None = None,
 ) -> Song:
     """Read a song, and find what the file does not say. See `ReadOptions` for the options."""
-    from mmsong.formats.completion import complete
+    from mmsong.formats.infer_missing import complete
 
     path = Path(path)
     options = ReadOptions(encoding, track, channel, verse, language, None if breaks is None else tuple(breaks))

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mmsong.formats import midi
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.midi.conductor import changes
 from mmsong.formats.midi.events import LYRIC, MARKER, Event, serialise
 from mmsong.formats.midi.spelling import spell

@@ -17,7 +17,7 @@ _GAIN = 4.0
 """The biases start at zero and must reach several nats in a short run."""
 
 
-class Cues(nn.Module):
+class MelodyConditioner(nn.Module):
     """From the slots around the next one and the count of those left, to two things for each cue.
 
     One is added to the language model's input. The other is a bias on the logits of each class of tokens.

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mmsong.lyrics.backend import TreeKVCache
+from mmsong.lyrics.constraints import Hypothesis, Rules
 from mmsong.lyrics.inputs import Passage
 from mmsong.lyrics.model import LyricModel
-from mmsong.lyrics.rules import Draft, Rules
-from mmsong.lyrics.tree import Tree
 from mmsong.lyrics.vocabulary import Vocabulary
 from mmsong.modeling import sample
-from mmsong.modeling.fast import accelerate
+from mmsong.modeling.quantization import quantize_int8
 
 CANDIDATES = 16
 _CHOICES = 200
@@ -54,14 +54,16 @@ class Decoder:
         head.weight = nn.Parameter(weight - weight.mean(0))  # The same probabilities, from numbers that round better.
         head.bias = None if whole.bias is None else nn.Parameter(whole.bias.detach()[tokens])  # type: ignore[assignment]
         head.out_features, head.in_features = weight.shape
-        self.head = accelerate(nn.ModuleDict({"lm_head": head}))["lm_head"]
-        accelerate(self.lm.base_model)
+        self.head = quantize_int8(nn.ModuleDict({"lm_head": head}))["lm_head"]
+        quantize_int8(self.lm.base_model)
         self.classes = torch.tensor(model.wordbook.classes)[tokens].long() if model.cues else torch.zeros_like(tokens)
 
     @torch.no_grad()
-    def drafts(self, tree: Tree, passage: Passage, rules: Rules, sampling: Sampling, *, aim: bool) -> list[Draft]:
+    def drafts(
+        self, tree: TreeKVCache, passage: Passage, rules: Rules, sampling: Sampling, *, aim: bool
+    ) -> list[Hypothesis]:
         """Ways to finish the passage's last line, best first. If none ends well, it tries again."""
-        found: list[Draft] = []
+        found: list[Hypothesis] = []
         for _ in range(_ROUNDS):
             sampled = self._sample(tree, passage, rules, sampling, aim=aim)
             judged = self._judge(tree, passage, rules, list({x.ids: x for x in sampled}.values())[:_JUDGED])
@@ -70,11 +72,13 @@ class Decoder:
                 break
         return sorted(found, key=lambda draft: -draft.score)
 
-    def _sample(self, tree: Tree, passage: Passage, rules: Rules, sampling: Sampling, *, aim: bool) -> list[Draft]:
+    def _sample(
+        self, tree: TreeKVCache, passage: Passage, rules: Rules, sampling: Sampling, *, aim: bool
+    ) -> list[Hypothesis]:
         """Finished candidates, best first. With `aim`, each is first told a word to end on."""
         opening, slots = passage.lines[-1].ids[1:], len(rules.tune)
         states, sung = tree.start(passage), [rules.first_slot]
-        drafts, rows, finished = [Draft(rules.first_slot)], [0] * CANDIDATES, list[Draft]()
+        drafts, rows, finished = [Hypothesis(rules.first_slot)], [0] * CANDIDATES, list[Hypothesis]()
         if aim and self.model.config.hints and not opening:
             drafts, states = self._aim(tree, rules, sampling)
             rows, sung = list(range(CANDIDATES)), [0] * CANDIDATES
@@ -98,8 +102,8 @@ class Decoder:
             states = tree.grow([row for row, _ in branches], [row[-1] for row in ids], sung)
 
     def _judge(
-        self, tree: Tree, passage: Passage, rules: Rules, drafts: list[Draft]
-    ) -> list[tuple[Draft, float, float]]:
+        self, tree: TreeKVCache, passage: Passage, rules: Rules, drafts: list[Hypothesis]
+    ) -> list[tuple[Hypothesis, float, float]]:
         """Each draft with its final score, and the part of that which is for its ending.
 
         A hint makes a forced rhyme look likely, and the count of slots makes any line look finished. So the drafts are
@@ -121,21 +125,21 @@ class Decoder:
             judged.append((draft, _LIKELIHOOD * float(nats.sum()) + _ENDING * ending - draft.cost, ending))
         return judged
 
-    def _aim(self, tree: Tree, rules: Rules, sampling: Sampling) -> tuple[list[Draft], Tensor]:
+    def _aim(self, tree: TreeKVCache, rules: Rules, sampling: Sampling) -> tuple[list[Hypothesis], Tensor]:
         """Write a hint for each candidate: a word that may end the line. Gives the states at the line's start."""
         speller, everyone = self.model.speller, range(CANDIDATES)
         chances = self._chances(tree.grow([0], [speller.hint]), tree.biases[:1] * 0)[0]
         allowed = chances - torch.from_numpy(self.vocabulary.later.opening(rules.ending))
         picks = sample(allowed.expand(CANDIDATES, -1), _HINT_TEMPERATURE, 1.0, sampling.generator)
         tree.grow([0] * CANDIDATES, self.vocabulary.tokens[picks].tolist())
-        drafts = [replace(Draft(), score=_FLUENCY * float(allowed[pick])) for pick in picks]
+        drafts = [replace(Hypothesis(), score=_FLUENCY * float(allowed[pick])) for pick in picks]
         return drafts, tree.grow(everyone, [speller.line_break] * CANDIDATES, [0] * CANDIDATES)
 
     def _chances(self, states: Tensor, biases: Tensor) -> Tensor:
         return (self.head(states).float().cpu() + biases.cpu()[:, self.classes]).log_softmax(-1)
 
 
-def _resampled(live: Sequence[tuple[int, Draft]]) -> list[tuple[int, Draft]]:
+def _resampled(live: Sequence[tuple[int, Hypothesis]]) -> list[tuple[int, Hypothesis]]:
     """The candidates, with the best in turn standing in for those that are far behind."""
     standings = [draft.score + _NATS_A_SLOT * draft.slot for _, draft in live]
     ranked = [i for i in np.argsort(standings)[::-1] if standings[i] >= max(standings) - _BEHIND]

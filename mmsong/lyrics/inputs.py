@@ -56,7 +56,7 @@ def context_starts(slots: Sequence[int], context: int) -> list[int]:
 
 
 def describe(tunes: Sequence[Phrase]) -> dict[str, Tensor]:
-    """The arguments of `Cues`: for each phrase, a cue for every count of sung syllables from none to all."""
+    """Build the inputs of `MelodyConditioner`: a row for every count of sung syllables in each phrase."""
     vectors = [phrase.vectors for phrase in tunes if phrase.vectors is not None]
     around, left, first = [np.zeros((0, len(AROUND)), int)], [], 1
     for phrase in tunes:

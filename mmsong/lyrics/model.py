@@ -13,13 +13,13 @@ from transformers.pytorch_utils import Conv1D
 
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.errors import MmsongError
-from mmsong.lyrics import backbone, music
-from mmsong.lyrics.backbone import TOKENIZER
+from mmsong.lyrics import base_lm, music
+from mmsong.lyrics.base_lm import TOKENIZER
 from mmsong.lyrics.config import LyricConfig
-from mmsong.lyrics.cues import CLASSES, Cues
+from mmsong.lyrics.cues import CLASSES, MelodyConditioner
 from mmsong.lyrics.inputs import IGNORED
-from mmsong.lyrics.text import Speller
-from mmsong.lyrics.wordbook import WORDBOOK, Wordbook
+from mmsong.lyrics.lexicon import WORDBOOK, Lexicon
+from mmsong.lyrics.text import LyricTokenizer
 from mmsong.modeling import MmsongModel
 from mmsong.song import Song
 
@@ -39,7 +39,7 @@ class LyricModel(MmsongModel):
         width, rank = config.lm_shape[1], config.lora_rank
         self.encoder = MusicEncoder(EncoderConfig(**config.encoder)).requires_grad_(False) if config.encoder else None
         state_width = self.encoder.config.hidden_size if self.encoder else 0
-        self.cues = Cues(state_width if config.music == "cues" else None, width) if config.counts else None
+        self.cues = MelodyConditioner(state_width if config.music == "cues" else None, width) if config.counts else None
         self.projection = nn.Linear(state_width, width) if config.music == "prefix" else None
         self.place = nn.Buffer(torch.zeros(0), persistent=False)
         self.lora = nn.ModuleDict(
@@ -49,7 +49,7 @@ class LyricModel(MmsongModel):
             }
         )
         if config.lm_config and language_model is None:
-            self.language_model = backbone.build_model(config.lm_config)
+            self.language_model = base_lm.build_model(config.lm_config)
         self.post_init()
         if language_model is not None:
             self.language_model = language_model
@@ -63,12 +63,12 @@ class LyricModel(MmsongModel):
         """
         config.check()
         if config.language_model:
-            lm = backbone.load_model(config.language_model)
-            tokenizer = (backbone.fetch(config.language_model) / TOKENIZER).read_bytes()
+            lm = base_lm.load_model(config.language_model)
+            tokenizer = (base_lm.fetch(config.language_model) / TOKENIZER).read_bytes()
         else:
-            size = Speller(tokenizer, config.language).tokenizer.get_vocab_size()
+            size = LyricTokenizer(tokenizer, config.language).tokenizer.get_vocab_size()
             ids = {"vocab_size": size, "bos_token_id": 0, "eos_token_id": 0}
-            lm = backbone.build_model({"model_type": "gpt2", **config.size, **ids})
+            lm = base_lm.build_model({"model_type": "gpt2", **config.size, **ids})
         full = config.tuning == "full"
         config.encoder = encoder.config.own_settings() if encoder and config.music != "none" else None
         config.lm_shape = list(lm.get_input_embeddings().weight.shape)
@@ -98,10 +98,10 @@ class LyricModel(MmsongModel):
         if self.config.lm_config:
             return deepcopy(self.language_model).eval()
         lm = self._load().to(self.device)
-        layers = backbone.projections(lm)
+        layers = base_lm.projections(lm)
         with torch.no_grad():
             for name, (down, up) in self._lora_pairs().items():
-                backbone.matrix(layers[name]).addmm_(up.weight, down.weight, alpha=_LORA_SCALE)
+                base_lm.matrix(layers[name]).addmm_(up.weight, down.weight, alpha=_LORA_SCALE)
         return lm
 
     def adaptable(self) -> Self:
@@ -134,14 +134,14 @@ class LyricModel(MmsongModel):
         return self.config.lm_shape[1]
 
     @cached_property
-    def speller(self) -> Speller:
+    def speller(self) -> LyricTokenizer:
         """Text to the language model's tokens."""
-        return Speller(self._tokenizer_file(), self.config.language)
+        return LyricTokenizer(self._tokenizer_file(), self.config.language)
 
     @cached_property
-    def wordbook(self) -> Wordbook:
+    def wordbook(self) -> Lexicon:
         """What the model knows of its language's words."""
-        return Wordbook.from_bytes(self.assets[WORDBOOK])
+        return Lexicon.from_bytes(self.assets[WORDBOOK])
 
     def train(self, mode: bool = True) -> Self:
         """The frozen encoder never drops out."""
@@ -179,7 +179,7 @@ class LyricModel(MmsongModel):
         inputs, biases = self.cue_table(**tunes)
         passage, scored = (positions == 0).cumsum(1), labels != IGNORED
         seen = (passage[:, :, None] == passage[:, None]).tril()
-        states = backbone.read(lm, self.embed(lm, input_ids, prefix) + inputs[cue_rows], positions, seen)
+        states = base_lm.read(lm, self.embed(lm, input_ids, prefix) + inputs[cue_rows], positions, seen)
         head = lm.get_output_embeddings()
         # GPT-2's logits all lie near -100, where bfloat16 is coarse. Taking away their mean changes no probability.
         weight = head.weight - head.weight.mean(0) if torch.is_autocast_enabled(self.device.type) else head.weight
@@ -195,13 +195,13 @@ class LyricModel(MmsongModel):
         return (torch.arange(CLASSES)[:, None] == torch.tensor(self.wordbook.classes)).float()
 
     def _tokenizer_file(self) -> bytes:
-        return self.assets.get(TOKENIZER) or (backbone.fetch(str(self.config.language_model)) / TOKENIZER).read_bytes()
+        return self.assets.get(TOKENIZER) or (base_lm.fetch(str(self.config.language_model)) / TOKENIZER).read_bytes()
 
     def _lora_pairs(self) -> dict[str, Any]:
         return {name.replace("-", "."): pair for name, pair in self.lora.items()}
 
     def _load(self) -> Any:
-        config, lm = self.config, backbone.load_model(str(self.config.language_model))
+        config, lm = self.config, base_lm.load_model(str(self.config.language_model))
         if list(lm.get_input_embeddings().weight.shape) != config.lm_shape or (
             config.lora_shapes and _shapes(lm) != config.lora_shapes
         ):
@@ -227,14 +227,14 @@ def lora_config(lm: Any, rank: int, under: str = "", **more: Any) -> Any:
     """peft's config for LoRA on every projection of a language model, which may lie `under` a name in another."""
     from peft import LoraConfig
 
-    layers = backbone.projections(lm)
+    layers = base_lm.projections(lm)
     transposed = any(isinstance(layer, Conv1D) for layer in layers.values())
     targets = [under + name for name in layers]
     return LoraConfig(r=rank, lora_alpha=_LORA_SCALE * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
 
 
 def _shapes(lm: Any) -> dict[str, list[int]]:
-    return {name: list(backbone.matrix(layer).shape) for name, layer in backbone.projections(lm).items()}
+    return {name: list(base_lm.matrix(layer).shape) for name, layer in base_lm.projections(lm).items()}
 
 
 AutoConfig.register(LyricConfig.model_type, LyricConfig)

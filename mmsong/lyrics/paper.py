@@ -6,11 +6,11 @@ import torch
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.lyrics.backend import TreeKVCache
 from mmsong.lyrics.inputs import Passage
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.music import Phrase
 from mmsong.lyrics.text import plain
-from mmsong.lyrics.tree import Tree
 from mmsong.modeling import sample
 from mmsong.song import Line, Song
 
@@ -20,7 +20,7 @@ _TOKENS_A_LINE = 30
 @torch.no_grad()
 def write_freely(model: LyricModel, song: Song, seed: int, temperature: float = 0.9, top_p: float = 0.95) -> Song:
     """Words without notes: as many lines as the song has, or as fit in the language model's positions."""
-    speller, tree, generator = model.speller, Tree(model, model.lm), torch.Generator().manual_seed(seed)
+    speller, tree, generator = model.speller, TreeKVCache(model, model.lm), torch.Generator().manual_seed(seed)
     prompt = speller.ids(model.config.prompt())
     states = tree.start(Passage(prompt, [speller.line("")], [Phrase.silent(0)], model.prefix(song)))
     ids: list[int] = []

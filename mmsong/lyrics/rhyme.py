@@ -8,8 +8,8 @@ import numpy as np
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.lyrics.constraints import LAST_RESORT, last_costs
 from mmsong.lyrics.music import Phrase
-from mmsong.lyrics.rules import LAST_RESORT, last_costs
 from mmsong.lyrics.text import WORD, plain
 from mmsong.lyrics.vocabulary import Costs, Vocabulary
 from mmsong.song import Line, Song

@@ -33,7 +33,7 @@ class Words:
     last: int = 0
 
 
-class Speller:
+class LyricTokenizer:
     """Text in one language to a language model's tokens."""
 
     def __init__(self, tokenizer_file: bytes, language: str) -> None:

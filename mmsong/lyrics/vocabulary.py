@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mmsong.errors import MmsongError
 from mmsong.lyrics import words
-from mmsong.lyrics.text import Speller, capital, is_unspaced
-from mmsong.lyrics.wordbook import Entry, Wordbook, word_hashes
+from mmsong.lyrics.lexicon import Entry, Lexicon, word_hashes
+from mmsong.lyrics.text import LyricTokenizer, capital, is_unspaced
 from mmsong.metrics.lyrics import DANGLING
 from mmsong.song import Syllable
 
@@ -44,7 +44,7 @@ class Vocabulary:
     syllables and its main stress. `rhyme` indexes `rhymes`, where 0 is no rhyme.
     """
 
-    def __init__(self, wordbook: Wordbook, speller: Speller) -> None:
+    def __init__(self, wordbook: Lexicon, speller: LyricTokenizer) -> None:
         language, self.runs = speller.language, wordbook.runs
         entries, first, later = _spelt([x for x in wordbook.entries if not words.is_blocked(x.text, language)], speller)
         self.entries, texts = entries, [entry.text.lower() for entry in entries]
@@ -85,7 +85,7 @@ class Vocabulary:
         return syllables
 
 
-def _spelt(entries: list[Entry], speller: Speller) -> tuple[list[Entry], list[list[int]], list[list[int]]]:
+def _spelt(entries: list[Entry], speller: LyricTokenizer) -> tuple[list[Entry], list[list[int]], list[list[int]]]:
     """The entries that the tokenizer can spell, with their tokens at the start of a line and later in it."""
     first, later = (speller.spell([entry.text for entry in entries], first=first) for first in (True, False))
     kept = [i for i, text in enumerate(speller.tokenizer.decode_batch(later)) if entries[i].text in text]

@@ -11,11 +11,11 @@ from tqdm import tqdm
 from mmsong.errors import MmsongError
 from mmsong.lyrics import rhyme as rhymes
 from mmsong.lyrics import scoring
-from mmsong.lyrics.composer import Brief, Composer
 from mmsong.lyrics.decoding import Decoder, Sampling
 from mmsong.lyrics.inputs import Passage, context_starts
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.music import Phrase
+from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
 from mmsong.lyrics.shelf import Shelf
 from mmsong.lyrics.tune import open_with, singable, with_melismas
 from mmsong.modeling import check_sampling, pick_device, pick_seed
@@ -105,7 +105,7 @@ class LyricWriter:
                 raise MmsongError(f"mmsong does not know what rhymes in {language}. Leave --rhyme out.")
             scheme = "X"
         sampling = Sampling(temperature, top_p, torch.Generator().manual_seed(seed))
-        composer = Composer(decoder, song, Brief(style, about, scheme, music, sampling))
+        composer = LyricPipeline(decoder, song, LyricRequest(style, about, scheme, music, sampling))
         with tqdm(desc="writing", total=len(targets), unit="line", leave=False, disable=bool(progress) or None) as bar:
             composer.write(targets, progress or (lambda *_: bar.update()))
         self.decoded += composer.tree.decoded

@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from mmsong.languages.base import Prosody
 from mmsong.melody.conditions import ABSENT, TABLE, clock
 from mmsong.melody.config import MelodyConfig
+from mmsong.melody.inputs import SyllableConditions, make_script, normal_shift, shift_key, shift_line
 from mmsong.melody.model import ANY_TIME, MelodyModel
-from mmsong.melody.script import Script, make_script, normal_shift, shift_key, shift_line
 from mmsong.metrics.attributes import line_attributes
 from mmsong.song import Key, Song
 from mmsong.tokenizers import octuple
@@ -37,7 +37,7 @@ class Encoded:
     """A tune with its words: the script, each token's syllable and clock, and each line's lyric ids."""
 
     tune: Tune
-    script: Script
+    script: SyllableConditions
     places: np.ndarray
     clocks: np.ndarray
     pieces: list[list[int]]

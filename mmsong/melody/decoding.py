@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmsong.melody.backend import EVERYONE, Cache, DecodeRequest, Job
 from mmsong.melody.choosing import Choice
 from mmsong.melody.conditions import clock
-from mmsong.melody.mask import Limits, Mask
+from mmsong.melody.constraints import Limits, Mask
+from mmsong.melody.inputs import SyllableConditions
 from mmsong.melody.model import MelodyModel
-from mmsong.melody.reading import EVERYONE, Cache, Job, Reading
-from mmsong.melody.script import Script
 from mmsong.song import Line, Meter, Syllable
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
 
@@ -55,7 +55,9 @@ class _Branch:
 class Decoder:
     """Lines have a tick a step, and the model's own pitch. The context slides, so a song may be of any length."""
 
-    def __init__(self, model: MelodyModel, script: Script, meters: Sequence[Meter], rng: np.random.Generator) -> None:
+    def __init__(
+        self, model: MelodyModel, script: SyllableConditions, meters: Sequence[Meter], rng: np.random.Generator
+    ) -> None:
         self.model, self.tokenizer, self.script, self.meters = model, model.tokenizer, script, meters
         self.cursor = self.tokenizer.cursor(meters[0])
         self.context: list[list[Token]] = []  # the lines that the model still hears
@@ -103,7 +105,7 @@ class Decoder:
                     ids.append(allowed[0])
             if not choices:
                 break
-            answers = yield Reading(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
+            answers = yield DecodeRequest(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
             branches, tokens, positions, owners = [], [], [], []
             for branch, (strain, drawn) in zip(asking, answers, strict=True):
                 branch.strain += strain

@@ -28,7 +28,7 @@ ANY_TIME = -1
 
 
 @dataclass(frozen=True)
-class Steering:
+class Conditioning:
     """What in-attention needs, worked out once for all the tokens of some lines."""
 
     table: Tensor  # (classes, H)
@@ -82,7 +82,7 @@ class MelodyModel(MmsongModel):
 
     def steering(
         self, count: int, lyrics: dict[str, Tensor] | None = None, melodies: dict[str, Tensor] | None = None
-    ) -> Steering:
+    ) -> Conditioning:
         """Read `count` lines. `lyrics` and `melodies` hold padded `ids` for those lines that `rows` names."""
         table = self.steer.table()
         lines, slots, commitment = table.new_zeros(count, self.config.hidden_size), None, 0.0
@@ -97,9 +97,9 @@ class MelodyModel(MmsongModel):
             if self.has_slots:
                 slots = features.new_zeros(count, features.shape[1]).index_add(0, rows, features)
                 slots = functional.pad(slots.unflatten(1, (self.config.feature_slots, -1)), (0, 0, 0, 1))
-        return Steering(table, lines, slots, commitment)
+        return Conditioning(table, lines, slots, commitment)
 
-    def added(self, steering: Steering, conditions: Tensor, lines: Tensor, slots: Tensor) -> Tensor:
+    def added(self, steering: Conditioning, conditions: Tensor, lines: Tensor, slots: Tensor) -> Tensor:
         """Each token's in-attention vector (T, H), from its conditions, its line (T) and its two slots (T, 2)."""
         added = self.steer.classes(conditions, steering.table) + functional.embedding(lines, steering.lines)
         if steering.slots is not None:

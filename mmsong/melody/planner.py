@@ -6,7 +6,7 @@ import numpy as np
 
 from mmsong.errors import MmsongError
 from mmsong.melody.config import MelodyConfig
-from mmsong.melody.script import normal_shift
+from mmsong.melody.inputs import normal_shift
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps
 from mmsong.song import Key, Meter, Song, Tempo, pitch_name
@@ -24,7 +24,7 @@ _COMFORTABLE = 22
 
 
 @dataclass(frozen=True)
-class Brief:
+class ResolvedPlan:
     """A whole plan for some words. `song` has them with every label, the key, the metre and the tempo.
 
     Pitches are the model's own, `shift` semitones above the song's. `asked` (lines, 12) has the raw attribute values
@@ -40,7 +40,9 @@ class Brief:
     planned: np.ndarray
 
 
-def make_brief(lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Generator, *, shape: bool) -> Brief:
+def make_brief(
+    lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Generator, *, shape: bool
+) -> ResolvedPlan:
     """Settle everything. With `shape`, lines without a height get one, so that a chorus lifts."""
     song = _settled(lyrics, plan, config, rng)
     _check_parts(song, plan)
@@ -90,7 +92,7 @@ def make_brief(lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Ge
         planned = np.where(np.isnan(planned), typical, planned)
     asked[:, 0] += shift
     planned[:, 0] += shift
-    return Brief(song, shift, low + shift, high + shift, centre + shift, asked, planned)
+    return ResolvedPlan(song, shift, low + shift, high + shift, centre + shift, asked, planned)
 
 
 def with_labels(lyrics: Song, plan: Plan) -> Song:

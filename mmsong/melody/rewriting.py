@@ -7,11 +7,11 @@ from statistics import median_low
 import numpy as np
 
 from mmsong.errors import MmsongError
+from mmsong.melody.backend import Job
 from mmsong.melody.batching import line_keys
-from mmsong.melody.composer import Composer, Slot
-from mmsong.melody.planner import Brief
-from mmsong.melody.reading import Job
-from mmsong.melody.script import shift_line
+from mmsong.melody.inputs import shift_line
+from mmsong.melody.pipeline import MelodyPipeline, TimeWindow
+from mmsong.melody.planner import ResolvedPlan
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.plans import Plan, plan_of
 from mmsong.song import Line, Song
@@ -67,7 +67,7 @@ def kept_plan(kept: Song, plan: Plan, numbers: Collection[int]) -> Plan:
     return replace(plan.over(replace(own, lines={}, range=None)), range=bounds)
 
 
-def guided(brief: Brief, kept: Song) -> Brief:
+def guided(brief: ResolvedPlan, kept: Song) -> ResolvedPlan:
     """The brief, with each line planned at its old height, and at the pace that fills its old time."""
     old, planned = line_attributes(kept), brief.planned.copy()
     growth = [len(a.syllables) / len(b.syllables) for a, b in zip(brief.song.lines, kept.lines, strict=True)]
@@ -77,7 +77,7 @@ def guided(brief: Brief, kept: Song) -> Brief:
     return replace(brief, planned=np.where(np.isnan(brief.asked), planned, brief.asked))
 
 
-def rewrite(kept: Song, words: Song, composer: Composer, tell: Callable[[int], None]) -> Job[Song]:
+def rewrite(kept: Song, words: Song, composer: MelodyPipeline, tell: Callable[[int], None]) -> Job[Song]:
     """`words`, from `with_words`, with a tune for each line that has none. After each, `tell` how many there are."""
     song, shift, grid = words.copy(), composer.brief.shift, composer.grid
     context = composer.decoder.tokenizer.quantize(kept).lines
@@ -106,7 +106,7 @@ def _with_notes_of(tune: Line, words: Line) -> Line:
     return replace(words, syllables=[replace(word, notes=slot.notes) for word, slot in pairs])
 
 
-def _slot(kept: Song, song: Song, index: int, after: int, grid: int) -> Slot:
+def _slot(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWindow:
     """A line's room in steps: from about where it started, not before step `after`, to a breath before the next."""
     sixteenth, ticks, syllables = grid // 4, kept.ticks_per_quarter, len(song.lines[index].syllables)
     onset = kept.lines[index].notes[0].onset * 4 // ticks
@@ -124,7 +124,7 @@ def _slot(kept: Song, song: Song, index: int, after: int, grid: int) -> Slot:
         deadline = max(following - 2, earliest + syllables) * sixteenth
     elif kept.accompaniment and (ending := kept.end * 4 // ticks) - earliest >= syllables:
         deadline = ending * sixteenth
-    return Slot(earliest * sixteenth, max(earliest, onset + 4) * sixteenth, deadline)
+    return TimeWindow(earliest * sixteenth, max(earliest, onset + 4) * sixteenth, deadline)
 
 
 def in_ticks(line: Line, ticks_per_quarter: int, grid: int, semitones: int) -> Line:

@@ -15,15 +15,15 @@ from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats import text
 from mmsong.languages import Prosody
-from mmsong.melody import batching, reading, rewriting
+from mmsong.melody import backend, batching, rewriting
 from mmsong.melody.adapting import Models
-from mmsong.melody.composer import DECODINGS, Composer
+from mmsong.melody.backend import Job
 from mmsong.melody.conditions import ABSENT, COLUMN, select
 from mmsong.melody.decoding import Decoder
-from mmsong.melody.model import MelodyModel, Steering
-from mmsong.melody.planner import Brief, make_brief, with_labels
-from mmsong.melody.reading import Job
-from mmsong.melody.script import Script, make_script, shift_key
+from mmsong.melody.inputs import SyllableConditions, make_script, shift_key
+from mmsong.melody.model import Conditioning, MelodyModel
+from mmsong.melody.pipeline import DECODINGS, MelodyPipeline
+from mmsong.melody.planner import ResolvedPlan, make_brief, with_labels
 from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
 from mmsong.modeling import check_sampling, pick_device, pick_seed
@@ -43,7 +43,7 @@ class MelodyWriter:
     def __init__(self, model: MelodyModel | Models) -> None:
         self.models = model if isinstance(model, Models) else Models(model)
         self.model = self.models.base
-        self._accelerated = cache(reading.accelerated)
+        self._accelerated = cache(backend.accelerated)
 
     @classmethod
     def from_pretrained(
@@ -140,7 +140,7 @@ class MelodyWriter:
                 brief = rewriting.guided(brief, keep)
             meters = model.tokenizer.quantize(keep).meters if keep and keep.meters else brief.song.meters
             decoder = Decoder(model, _script(model, brief, prosody, without), meters, rng)
-            composer = Composer(decoder, brief, prosody, way, copying=features is not None)
+            composer = MelodyPipeline(decoder, brief, prosody, way, copying=features is not None)
             if keep:
                 song = yield from rewriting.rewrite(keep, words, composer, tell)
             else:
@@ -154,7 +154,7 @@ class MelodyWriter:
             return song
 
         steering = _steering(model, with_labels(words, wishes), features, without)
-        songs = reading.run(model, steering, map(take, seeds), way.temperature, way.top_p)
+        songs = backend.run(model, steering, map(take, seeds), way.temperature, way.top_p)
         if keep and keep.source:
             logger.warning(
                 "the song is written anew: its notes, words and chords are kept, but not its file's dynamics, "
@@ -196,14 +196,16 @@ class MelodyWriter:
             logger.warning("this model learnt from %s, not %s: the words may sit less well", known, words.language)
 
 
-def _script(model: MelodyModel, brief: Brief, prosody: list[list[Prosody]], without: Collection[str]) -> Script:
+def _script(
+    model: MelodyModel, brief: ResolvedPlan, prosody: list[list[Prosody]], without: Collection[str]
+) -> SyllableConditions:
     keys = [shift_key(brief.song.keys[0], brief.shift)] * len(brief.song.lines)
     script = make_script(brief.song, prosody, model.config, keys=keys, controls=brief.planned, centre=brief.centre)
     script.rows[:, [COLUMN[row.name] for row in select(without)]] = ABSENT
     return script
 
 
-def _steering(model: MelodyModel, words: Song, features: Song | None, without: Collection[str]) -> Steering:
+def _steering(model: MelodyModel, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
     lyrics = melodies = None
     if "meaning" in model.config.conditions and "meaning" not in without:
         vocabulary = model.vocabulary()

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.text import section_label
 from mmsong.plans.terms import TERMS, parse_value, show_value
 from mmsong.settings import check_keys

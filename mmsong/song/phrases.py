@@ -11,7 +11,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby, pairwise
 
-from mmsong.song.cues import Cues
+from mmsong.song.boundary_features import BoundaryFeatures
 from mmsong.song.song import Line, Song, Syllable
 
 LONGEST = 24
@@ -82,7 +82,7 @@ def _weights() -> dict[str, dict[str, float]]:
 
 
 def _best_cuts(song: Song, syllables: Sequence[Syllable]) -> list[int]:
-    cues = Cues(song, syllables)
+    cues = BoundaryFeatures(song, syllables)
     weight = _weights()[cues.kind].get
     gaps = [sum(weight(cue, 0.0) for cue in names) for names in cues.gaps]
     for gap in closed_gaps(syllables):

@@ -11,14 +11,15 @@ from mmsong.errors import MmsongError
 from mmsong.files import write_file
 from mmsong.settings import build, convert, override
 
-RECIPES = Path(__file__).parents[1] / "recipes"
+RECIPES = next(folder for top in Path(__file__).parents[1:3] if (folder := top / "recipes").is_dir())
+"""The shipped recipes: inside the package in a wheel, and beside it in a checkout."""
 _SUFFIXES = (".yaml", ".yml")
 TASKS = {
-    "encoder": "mmsong.training.encoder:EncoderTask",
-    "melody": "mmsong.training.melody:MelodyTask",
-    "lyrics": "mmsong.training.lyrics:LyricTask",
-    "melody-adapter": "mmsong.training.adapt_melody:MelodyAdapterTask",
-    "lyrics-adapter": "mmsong.training.lyric_adapter:LyricAdapterTask",
+    "encoder": "mmsong.training.tasks.encoder:EncoderTask",
+    "melody": "mmsong.training.tasks.melody:MelodyTask",
+    "lyrics": "mmsong.training.tasks.lyrics:LyricTask",
+    "melody-adapter": "mmsong.training.tasks.melody_adapter:MelodyAdapterTask",
+    "lyrics-adapter": "mmsong.training.tasks.lyrics_adapter:LyricAdapterTask",
 }
 
 

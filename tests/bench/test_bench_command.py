@@ -6,12 +6,12 @@ import tiny
 from lyrics.conftest import _fewer_words, encoder, make_model, saved, tiny_gpt2, writer  # noqa: F401
 
 from mmsong.bench import control
-from mmsong.melody import composer
+from mmsong.melody import pipeline
 
 
 @pytest.fixture
 def model(tmp_path, monkeypatch):
-    monkeypatch.setitem(composer.DECODINGS, "default", composer.Decoding(1.0, 0.95, 2, 2, True))
+    monkeypatch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 2, 2, True))
     monkeypatch.setattr(control, "_RESAMPLES", 20)
     tiny.melody_model().save_pretrained(tmp_path / "model")
     return tmp_path / "model"

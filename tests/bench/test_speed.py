@@ -12,11 +12,11 @@ from mmsong.bench import runner
 from mmsong.bench.speed import baselines, inputs, pairs, timing
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
-from mmsong.melody import composer, form
+from mmsong.melody import form, pipeline
 
 
 def test_the_pairs_are_tabulated_with_their_ratios(tmp_path, monkeypatch):
-    monkeypatch.setitem(composer.DECODINGS, "default", composer.Decoding(1.0, 0.95, 2, 2, True))
+    monkeypatch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 2, 2, True))
     monkeypatch.setitem(pairs.SIZES, "full", pairs.Size(song=2, lyric=4, short=1, takes=2, padded=128, rounds=1))
     monkeypatch.setattr(Systems, "melody", MelodyWriter(tiny.melody_model()))
     monkeypatch.setattr(inputs, "paper_model", lambda _: tiny.melody_model(**tiny.PAPER))

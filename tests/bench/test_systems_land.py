@@ -9,8 +9,8 @@ import mmsong
 from mmsong.bench import control, songs
 from mmsong.bench.melody import faults
 from mmsong.melody import MelodyConfig
+from mmsong.melody.inputs import classify, fit_edges, shift_key, shift_line
 from mmsong.melody.planner import make_brief
-from mmsong.melody.script import classify, fit_edges, shift_key, shift_line
 from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from mmsong.encoder import MaskedMusicModel
 from mmsong.tokenizers import octuple
-from mmsong.training.encoder import load_encoder
+from mmsong.training.tasks.encoder import load_encoder
 
 WIDTH = 128
 S = "encoder.sentence_encoder"

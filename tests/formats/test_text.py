@@ -8,7 +8,7 @@ from strategies import songs
 import mmsong
 from mmsong.errors import MmsongError
 from mmsong.formats import text
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.text import parse, section_label
 from mmsong.song import Line, Song, Syllable

@@ -8,10 +8,10 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.languages import get
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter
-from mmsong.lyrics.wordbook import WORDBOOK
+from mmsong.lyrics.lexicon import WORDBOOK
 from mmsong.song import Line, Meter, Note, Song, Syllable, Track
-from mmsong.training import lyric_words
-from mmsong.training.lyric_words import Census
+from mmsong.training.tasks import lexicon
+from mmsong.training.tasks.lexicon import Census
 
 TEXT = [
     "The river keeps the silver moon",
@@ -50,7 +50,7 @@ def sung():
 @pytest.fixture(scope="package", autouse=True)
 def _fewer_words():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lyric_words, "COMMONEST", 1300)
+        patch.setattr(lexicon, "COMMONEST", 1300)
         yield
 
 
@@ -86,7 +86,7 @@ def make_model(tiny_gpt2, encoder):
         config = LyricConfig(**{"language_model": tiny_gpt2, "context": 20, "styles": styles, **settings})
         model = LyricModel.create(config, encoder)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(lyric_words, "COMMONEST", 1300)
+            patch.setattr(lexicon, "COMMONEST", 1300)
             model.assets[WORDBOOK] = Census(songs, config).wordbook(model.speller, config.lm_shape[0]).to_bytes()
         for weight in model.parameters():
             if weight.ndim == 2 and not weight.any():

@@ -12,12 +12,12 @@ from transformers import AutoModel, GPT2LMHeadModel
 
 from mmsong import MmsongError
 from mmsong.lyrics import LyricConfig, LyricWriter
-from mmsong.lyrics.backbone import character_tokenizer
+from mmsong.lyrics.base_lm import character_tokenizer
 from mmsong.lyrics.inputs import IGNORED, Passage, collate, context_starts
+from mmsong.lyrics.lexicon import NgramBloomFilter
 from mmsong.lyrics.music import FEATURES, phrases
 from mmsong.lyrics.paper import write_freely
-from mmsong.lyrics.text import Speller, plain
-from mmsong.lyrics.wordbook import Runs
+from mmsong.lyrics.text import LyricTokenizer, plain
 from mmsong.song import Note, Track
 from mmsong.tokenizers import octuple
 
@@ -152,13 +152,13 @@ def test_the_reports_model_reads_512_notes_and_then_the_text(make_model, sung):
 
 
 def test_a_character_tokenizer_spells_each_character_alone():
-    speller = Speller(character_tokenizer("月亮\n,# 1a"), "zh")
+    speller = LyricTokenizer(character_tokenizer("月亮\n,# 1a"), "zh")
     line = speller.line("月亮，星")
     assert (speller.tokenizer.decode(line.ids), line.sung) == ("\n月亮\ufffd", [0, 1, 2, 2])
 
 
 def test_the_filter_holds_every_run_and_few_others():
     held, others = np.random.default_rng(0).integers(2**63, size=(2, 20_000), dtype=np.uint64)
-    runs = Runs.of(held)
+    runs = NgramBloomFilter.of(held)
     assert len(runs.among(held)) == len(held)
     assert len(runs.among(others)) < len(others) / 300

@@ -14,9 +14,9 @@ from mmsong.corpora.store import to_row, write_rows
 from mmsong.lyrics import LyricWriter
 from mmsong.metrics import lyrics
 from mmsong.modeling import SHIPPED
-from mmsong.training.lyrics import LyricTask
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
+from mmsong.training.tasks.lyrics import LyricTask
 
 GERMAN = [
     "Der Mond steht über dem Fluss",

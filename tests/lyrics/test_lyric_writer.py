@@ -7,12 +7,12 @@ import torch
 import mmsong
 from mmsong import MmsongError
 from mmsong.languages import get
+from mmsong.lyrics.backend import TreeKVCache
+from mmsong.lyrics.constraints import History, Rules
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, collate
 from mmsong.lyrics.music import phrases
-from mmsong.lyrics.rules import History, Rules
 from mmsong.lyrics.topic import word_costs
-from mmsong.lyrics.tree import Tree
 from mmsong.lyrics.vocabulary import Vocabulary
 from mmsong.lyrics.words import DANGLING, is_blocked
 from mmsong.song import Line, Note, Song, Source, Syllable, Track, validate
@@ -74,7 +74,7 @@ def test_generation_gives_each_token_the_chance_that_training_does(writer, tune,
 
 def test_lines_that_are_read_together_get_the_states_that_each_gets_alone(writer, tune):
     model, speller = writer.model, writer.model.speller
-    tree, lines = Tree(model, model.lm), [speller.line(text) for text in ("Hold on to me", "Let it all go")]
+    tree, lines = TreeKVCache(model, model.lm), [speller.line(text) for text in ("Hold on to me", "Let it all go")]
     passage = Passage(speller.ids("Song:"), [speller.line("")], model.phrases(tune(4)))
     with torch.no_grad():
         tree.start(passage)

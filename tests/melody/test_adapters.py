@@ -76,7 +76,7 @@ def test_merged_equals_unmerged(adapter, cli, tmp_path):
 
 
 def test_the_saved_adapter_is_the_one_that_was_trained(folder, adapter):
-    from mmsong.training.adapt_melody import MelodyAdapterTask
+    from mmsong.training.tasks.melody_adapter import MelodyAdapterTask
     from mmsong.training.trainer import load_learnt
 
     task = MelodyAdapterTask(load_recipe(folder / "lora" / "recipe.yaml"))

@@ -8,10 +8,10 @@ import tiny
 import torch
 
 from mmsong import languages
-from mmsong.melody import batching, reading
+from mmsong.melody import backend, batching
 from mmsong.melody.choosing import choose
+from mmsong.melody.constraints import Limits, Mask
 from mmsong.melody.decoding import Decoder
-from mmsong.melody.mask import Limits, Mask
 from mmsong.modeling import sample
 from mmsong.tokenizers.remi_grammar import Kind
 
@@ -61,7 +61,7 @@ def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_unca
             decoder.accept(lines[-1])
         return found
 
-    takes = reading.run(model, model.steering(3, batching.lyric_inputs(pieces)), map(take, range(2)), 2, 1)
+    takes = backend.run(model, model.steering(3, batching.lyric_inputs(pieces)), map(take, range(2)), 2, 1)
     for found in takes:
         assert len(found) > 12
         for lines, limits, candidate, in_rhythm in found:

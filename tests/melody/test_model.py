@@ -10,10 +10,10 @@ from mmsong import languages
 from mmsong.melody import MelodyConfig, MelodyModel, batching
 from mmsong.melody.batching import Window
 from mmsong.melody.conditions import ABSENT, COLUMN, TABLE
+from mmsong.melody.inputs import classify, fit_edges
 from mmsong.melody.model import ANY_TIME
 from mmsong.melody.quantizer import Quantizer
 from mmsong.melody.scoring import line_losses
-from mmsong.melody.script import classify, fit_edges
 from mmsong.tokenizers.remi_grammar import Kind
 from mmsong.training.recipe import load_recipe
 

@@ -5,10 +5,10 @@ import pytest
 import tiny
 
 from mmsong import MelodyWriter
-from mmsong.melody.reading import accelerated
+from mmsong.melody.backend import accelerated
 from mmsong.melody.scoring import line_losses
 from mmsong.metrics import stress
-from mmsong.modeling.fast import has_int8
+from mmsong.modeling.quantization import has_int8
 from mmsong.plans import Plan, plan_of
 
 

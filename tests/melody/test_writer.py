@@ -11,7 +11,7 @@ from strategies import songs
 
 from mmsong import Key, MelodyWriter, MmsongError
 from mmsong.formats import text
-from mmsong.melody import composer, form, reading
+from mmsong.melody import backend, form, pipeline
 from mmsong.plans import Plan
 from mmsong.song import parse_pitch, validate
 
@@ -21,7 +21,7 @@ COUPLET = "The river keeps the moon\nAnd gives it back by day"
 @pytest.fixture(scope="module")
 def writer():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(composer.DECODINGS, "default", composer.Decoding(1.0, 0.95, 3, 3, True))
+        patch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 3, 3, True))
         yield MelodyWriter(tiny.melody_model())
 
 
@@ -76,7 +76,7 @@ def test_a_seed_repeats_and_another_differs(writer):
 
 
 def test_takes_count_their_seeds_up_and_their_lines_in_progress(writer, monkeypatch):
-    monkeypatch.setattr(reading, "SIDE_BY_SIDE", 2)
+    monkeypatch.setattr(backend, "SIDE_BY_SIDE", 2)
     told = []
     songs = writer.takes(COUPLET, 3, seed=7, progress=lambda *pair: told.append(pair))
     assert [song.metadata["seed"] for song in songs] == ["7", "8", "9"]

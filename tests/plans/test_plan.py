@@ -4,8 +4,8 @@ import tiny
 
 from mmsong import Key, MmsongError
 from mmsong.formats import text
+from mmsong.melody.inputs import classify
 from mmsong.melody.planner import make_brief
-from mmsong.melody.script import classify
 from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan, match_lines, plan_like, plan_of
 

@@ -13,10 +13,10 @@ from mmsong.corpora import Record, store
 from mmsong.formats import text
 from mmsong.melody import batching
 from mmsong.training.examples import Example, Stored
-from mmsong.training.melody import MelodyTask, _cut_out
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
 from mmsong.training.task import Task
+from mmsong.training.tasks.melody import MelodyTask, _cut_out
 
 pytestmark = pytest.mark.usefixtures("plain")
 

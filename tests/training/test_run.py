@@ -11,11 +11,12 @@ from safetensors.torch import load_file
 
 from mmsong import MelodyWriter, MmsongError
 from mmsong.tokenizers import octuple
-from mmsong.training import budget, encoder
+from mmsong.training import budget
 from mmsong.training.packing import pack
 from mmsong.training.recipe import list_recipes, load_recipe
 from mmsong.training.run import train
 from mmsong.training.task import IGNORED, Example
+from mmsong.training.tasks import encoder
 from mmsong.training.trigram import Trigram
 
 pytestmark = pytest.mark.usefixtures("plain")
@@ -167,7 +168,7 @@ def test_a_recipe_is_copied_out_with_its_comments_or_with_changes(cli, tmp_path)
 
 def test_training_needs_no_reader_or_language_package(words):
     absent = "typer lxml mido pydantic pycrfsuite jieba pypinyin verovio muspy miditoolkit music21 matplotlib".split()
-    imports = "import mmsong.training.lyrics, mmsong.languages.english, mmsong.training.__main__"
+    imports = "import mmsong.training.tasks.lyrics, mmsong.languages.english, mmsong.training.__main__"
     code = f"import sys; sys.modules.update(dict.fromkeys({absent})); {imports}"
     command = [sys.executable, "-c", code, "melody", *words("run", "train.steps=1")]
     result = subprocess.run(command, capture_output=True, text=True)

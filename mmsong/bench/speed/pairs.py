@@ -16,7 +16,7 @@ from mmsong.bench.speed import baselines, inputs
 from mmsong.bench.speed.timing import in_turn, process, seconds
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
-from mmsong.lyrics.backbone import fetch
+from mmsong.lyrics.base_lm import fetch
 from mmsong.lyrics.decoding import CANDIDATES
 from mmsong.melody import MelodyModel, MelodyWriter, batching
 from mmsong.modeling.folder import quiet

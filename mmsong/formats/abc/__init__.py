@@ -5,7 +5,7 @@ import re
 
 from mmsong.errors import MmsongError
 from mmsong.formats.abc.tune import Tune
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.sheet import sing
 from mmsong.song import Song

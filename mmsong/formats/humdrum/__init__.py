@@ -5,7 +5,7 @@ import logging
 import re
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.humdrum.score import Score
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.sheet import sing

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.midi.events import (
     CONTROL,
     DRUM_CHANNEL,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.midi.events import LYRIC, TEXT, Event, Sequence
 from mmsong.song.validation import MAX_SYLLABLES, check_limit
 

@@ -20,7 +20,7 @@ _DOCTYPE = (
 def parse(data: bytes, encoding: str | None = None) -> Element:
     """The root of an XML file. `encoding` overrules the one that the file declares."""
     if encoding:
-        from mmsong.formats.decoding import decode
+        from mmsong.formats.charset import decode
 
         data = decode(data, encoding).encode()
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, encoding=encoding and "utf-8")

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 
 from mmsong import languages
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.musicxml.document import Element, parse_score, remove, serialise
 from mmsong.formats.musicxml.header import LABELS, set_field, set_metadata
 from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric

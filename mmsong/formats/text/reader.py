@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.text.outline import Outline, outline
 from mmsong.formats.text.splits import Splits, apply_splits, parse_splits

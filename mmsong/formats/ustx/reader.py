@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.ustx import spelling
 from mmsong.formats.ustx.project import RESOLUTION, Fields, load, number, rows, string, whole

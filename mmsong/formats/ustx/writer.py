@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import accumulate, pairwise
 
 from mmsong.errors import MmsongError
-from mmsong.formats.decoding import decode
+from mmsong.formats.charset import decode
 from mmsong.formats.ustx import spelling
 from mmsong.formats.ustx.project import RESOLUTION, Fields, dump, load, rows, string
 from mmsong.formats.ustx.reader import UNTITLED, Where, read

@@ -25,9 +25,9 @@ from mmsong.modeling import SHIPPED
 from mmsong.modeling.adapters import Adapter, fingerprint
 from mmsong.settings import build
 from mmsong.song import Song
-from mmsong.training.melody import MelodyTask
 from mmsong.training.recipe import Recipe
 from mmsong.training.task import rank
+from mmsong.training.tasks.melody import MelodyTask
 
 logger = logging.getLogger(__name__)
 

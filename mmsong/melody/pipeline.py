@@ -9,13 +9,13 @@ import numpy as np
 
 from mmsong.errors import MmsongError
 from mmsong.languages.base import Prosody
-from mmsong.melody import form, judging, phrasing
+from mmsong.melody import costs, form, phrasing
+from mmsong.melody.backend import Job
 from mmsong.melody.conditions import select
+from mmsong.melody.constraints import Limits
 from mmsong.melody.decoding import Candidate, Decoder
-from mmsong.melody.mask import Limits
-from mmsong.melody.planner import Brief
-from mmsong.melody.reading import Job
-from mmsong.melody.script import shift_key, shift_line
+from mmsong.melody.inputs import shift_key, shift_line
+from mmsong.melody.planner import ResolvedPlan
 from mmsong.metrics.attributes import NAMES
 from mmsong.song import Line
 from mmsong.song.labels import wording
@@ -47,7 +47,7 @@ DECODINGS = {"default": Decoding(1.0, 0.95, 12, 32, True), "paper": Decoding(1.2
 
 
 @dataclass(frozen=True)
-class Slot:
+class TimeWindow:
     """Where a rewritten line must lie among lines that stay, in steps."""
 
     earliest: int
@@ -55,13 +55,13 @@ class Slot:
     deadline: int | None
 
 
-class Composer:
+class MelodyPipeline:
     """Lines have a tick a step, and the model's own pitch. With `copying`, learned features give each line its tune."""
 
     def __init__(
         self,
         decoder: Decoder,
-        brief: Brief,
+        brief: ResolvedPlan,
         prosody: Sequence[Sequence[Prosody]],
         decoding: Decoding,
         *,
@@ -96,7 +96,7 @@ class Composer:
             tell(len(self.song.lines))
         return self._polished(breathe) if self.decoding.musical and not self.copying else self.lines
 
-    def write(self, index: int, slot: Slot | None = None) -> Job[Line]:
+    def write(self, index: int, slot: TimeWindow | None = None) -> Job[Line]:
         """A new setting of the next line: the best of some rhythms, then the best of as many tunes in that rhythm."""
         words, limits, asked = self.song.lines[index], self._limits(index, slot), self.brief.asked[index]
         count = self.decoding.controlled if np.isfinite(asked).any() and not self.copying else self.decoding.candidates
@@ -107,10 +107,10 @@ class Composer:
         def best(candidates: list[Candidate], taste: Callable[[Line], float], judged: np.ndarray) -> Candidate:
             # The more the user has specified, the less our own taste counts.
             wanted, weight = np.where(judged, asked, np.nan), 1 - 0.8 * np.isfinite(asked[judged]).mean()
-            misses = judging.control_costs([candidate.line for candidate in candidates], wanted, self.song, self.edges)
+            misses = costs.control_costs([candidate.line for candidate in candidates], wanted, self.song, self.edges)
             faults = np.array([taste(candidate.line) + _STRAIN * candidate.strain for candidate in candidates])
             if limits.closing:
-                faults += [judging.cadence_cost(candidate.line, self.song) for candidate in candidates]
+                faults += [costs.cadence_cost(candidate.line, self.song) for candidate in candidates]
             return candidates[np.argmin(misses + weight * faults)]
 
         rhythm = best(rhythms, partial(self._rhythm_cost, index, free=slot is None), ~_PITCHED)
@@ -121,14 +121,14 @@ class Composer:
         slack = (
             phrasing.slack(line, self.decoder.cursor.bar_length, self.grid) if free and not self._timed(index) else 0
         )
-        return judging.rhythm_cost(line, self.prosody[index], self.song) + slack
+        return costs.rhythm_cost(line, self.prosody[index], self.song) + slack
 
     def _pitch_cost(self, index: int, line: Line) -> float:
-        cost = judging.pitch_cost(line, self.lines, self.song, ends_section=index + 1 in self.section_ends)
+        cost = costs.pitch_cost(line, self.lines, self.song, ends_section=index + 1 in self.section_ends)
         off_plan = abs(np.mean([note.pitch for note in line.notes]) - self.brief.planned[index, _HEIGHT])
-        return cost + judging.tone_cost(line, self.prosody[index], self.song) + 0.3 * float(np.fmax(off_plan - 1, 0))
+        return cost + costs.tone_cost(line, self.prosody[index], self.song) + 0.3 * float(np.fmax(off_plan - 1, 0))
 
-    def _limits(self, index: int, slot: Slot | None) -> Limits:
+    def _limits(self, index: int, slot: TimeWindow | None) -> Limits:
         brief, syllables, cursor = self.brief, self.song.lines[index].syllables, self.decoder.cursor
         known, key = set(self.decoder.tokenizer.pitches), self.song.keys[0]
         pitches = [pitch for pitch in range(brief.low, brief.high + 1) if pitch in known]
@@ -159,14 +159,14 @@ class Composer:
         """Whether the user, not the planner, decides how long a line's notes are."""
         return bool(np.isfinite(self.brief.asked[index, _LENGTHS]).any())
 
-    def _slot(self, index: int) -> Slot:
+    def _slot(self, index: int) -> TimeWindow:
         bar = self.decoder.cursor.bar_length
         if not self.lines:
-            return Slot(0, bar - self.grid // 4, None)
+            return TimeWindow(0, bar - self.grid // 4, None)
         if self._timed(index - 1):
             earliest = phrasing.after_breath(self.lines[-1], self.grid)
-            return Slot(earliest, earliest + bar + self.grid, None)
-        return Slot(*phrasing.next_start(self.lines[-1], bar, self.grid)[1:], None)
+            return TimeWindow(earliest, earliest + bar + self.grid, None)
+        return TimeWindow(*phrasing.next_start(self.lines[-1], bar, self.grid)[1:], None)
 
     def _borrow(self, index: int) -> Line | None:
         """The tune of the line's source, if the words sit well on it and the user asked for nothing else."""
@@ -181,13 +181,13 @@ class Composer:
             if 0 <= tune.notes[0].onset + old - phrasing.after_breath(self.lines[-1], self.grid) <= 2 * bar:
                 distance = old
         variants = form.adaptations(shift_line(tune, ticks=distance), words, self.grid // 4)
-        judges = (judging.rhythm_cost, judging.tone_cost)
-        costs = [
+        judges = (costs.rhythm_cost, costs.tone_cost)
+        ranked = [
             (sum(f(line, self.prosody[index], self.song) for f in judges), edits, line) for line, edits in variants
         ]
-        if not costs:
+        if not ranked:
             return None
-        fault, _, line = min(costs, key=lambda item: item[0] + _EDIT * item[1])
+        fault, _, line = min(ranked, key=lambda item: item[0] + _EDIT * item[1])
         return line if wording(words) == wording(tune) or fault < _TOLERATED else None
 
     def _polished(self, breathe: bool) -> list[Line]:

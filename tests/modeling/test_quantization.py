@@ -3,9 +3,9 @@ import torch
 from torch import nn
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from mmsong.modeling import fast
+from mmsong.modeling import quantization
 
-needs_int8 = pytest.mark.skipif(not fast.has_int8(), reason="the CPU has no VNNI")
+needs_int8 = pytest.mark.skipif(not quantization.has_int8(), reason="the CPU has no VNNI")
 
 
 @needs_int8
@@ -14,8 +14,8 @@ def test_an_int8_layer_is_close_at_any_scale_and_each_row_stands_alone():
     torch.manual_seed(0)
     plain = nn.Linear(256, 256)
     x = torch.randn(5, 3, 256) * torch.tensor([0, 1e-3, 1, 1, 1e3])[:, None, None]
-    layer = fast.accelerate(nn.Sequential(plain))[0]
-    assert isinstance(layer, fast.Int8Linear)
+    layer = quantization.quantize_int8(nn.Sequential(plain))[0]
+    assert isinstance(layer, quantization.Int8Linear)
     assert ((layer(x) - plain(x)).norm(dim=-1) <= 0.02 * (plain(x) - plain.bias).norm(dim=-1) + 1e-9).all()
     assert torch.equal(layer(x)[2, 1], layer(x[2, 1]))
 
@@ -28,12 +28,12 @@ def test_a_language_model_keeps_its_logits_though_its_last_state_has_outliers():
     model.transformer.ln_f.bias[:3] = 200
     ids = torch.randint(300, (2, 9))
     expected = model(ids).logits
-    fast.accelerate(model)
-    assert isinstance(model.transformer.h[0].mlp.c_fc, fast.Int8Linear)
+    quantization.quantize_int8(model)
+    assert isinstance(model.transformer.h[0].mlp.c_fc, quantization.Int8Linear)
     assert not isinstance(model.lm_head, nn.Linear)
     torch.testing.assert_close(model(ids).logits, expected, atol=0.04, rtol=0)
 
 
 def test_small_layers_other_types_and_other_devices_are_left_alone():
     layers = [nn.Linear(16, 16), nn.Linear(256, 256, dtype=torch.bfloat16), nn.Linear(256, 256, device="meta")]
-    assert list(fast.accelerate(nn.Sequential(*layers))) == layers
+    assert list(quantization.quantize_int8(nn.Sequential(*layers))) == layers

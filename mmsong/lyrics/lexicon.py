@@ -61,7 +61,7 @@ def run_hashes(columns: Sequence[Hashes]) -> Hashes:
 
 
 @dataclass(frozen=True)
-class Runs:
+class NgramBloomFilter:
     """A Bloom filter of runs of words. It holds no text, misses no run that it was given, and adds one in 400."""
 
     bits: NDArray[np.bool_]
@@ -88,12 +88,12 @@ class Runs:
 
 
 @dataclass(frozen=True)
-class Wordbook:
+class Lexicon:
     """`classes` has the class of each of the language model's tokens, and `runs` those that would be copies."""
 
     entries: list[Entry]
     classes: NDArray[np.uint8]
-    runs: Runs
+    runs: NgramBloomFilter
 
     def to_bytes(self) -> bytes:
         """The file."""
@@ -107,6 +107,8 @@ class Wordbook:
         try:
             values = json.loads(data)
             classes, runs = (np.frombuffer(b64decode(values[key]), np.uint8) for key in ("classes", "runs"))
-            return cls([Entry(*row) for row in values["words"]], classes, Runs(np.unpackbits(runs).astype(bool)))
+            return cls(
+                [Entry(*row) for row in values["words"]], classes, NgramBloomFilter(np.unpackbits(runs).astype(bool))
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise MmsongError(f"the lyric model's {WORDBOOK} is damaged. Copy its folder again.") from error

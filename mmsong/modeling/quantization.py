@@ -68,7 +68,7 @@ def has_int8() -> bool:
 
 
 @torch.no_grad()
-def accelerate(module: Model) -> Model:
+def quantize_int8(module: Model) -> Model:
     """Swap the large fp32 `Linear` and `Conv1D` layers within a module for int8 ones, in place; `lm_head` for fp16.
 
     The module is then for inference only, and cannot be saved, copied or moved. Merge any LoRA first. Nothing changes

@@ -1,7 +1,7 @@
 import pytest
 
 from mmsong import Key, Line, MmsongError, Note, Song, Syllable, read
-from mmsong.formats.completion import complete
+from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 
 ENGLISH = "The night is long, and the wind is cold, And I am far from home."

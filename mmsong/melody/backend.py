@@ -16,8 +16,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mmsong.melody.choosing import Answer, Choice, choose
-from mmsong.melody.model import MelodyModel, Steering
-from mmsong.modeling.fast import accelerate
+from mmsong.melody.model import Conditioning, MelodyModel
+from mmsong.modeling.quantization import quantize_int8
 
 Result = TypeVar("Result")
 
@@ -62,7 +62,7 @@ class Cache:
 
 
 @dataclass(frozen=True)
-class Reading:
+class DecodeRequest:
     """Tokens for a cache, and what to draw. `inputs` has each one's id, position, line, two slots and conditions."""
 
     cache: Cache
@@ -72,18 +72,18 @@ class Reading:
     rng: np.random.Generator
 
 
-Job = Generator[Reading, list[Answer], Result]
+Job = Generator[DecodeRequest, list[Answer], Result]
 
 
 def accelerated(model: MelodyModel) -> MelodyModel:
     """A twin of a model for decoding. It shares the weights that `accelerate` leaves alone."""
     twin = deepcopy(model, {id(shared): shared for shared in (*model.parameters(), model.tokenizer, model.config)})
-    twin.set_submodule("head", accelerate(nn.ModuleList([twin.decoder, twin.head]))[1])
+    twin.set_submodule("head", quantize_int8(nn.ModuleList([twin.decoder, twin.head]))[1])
     return twin
 
 
 def run(
-    model: MelodyModel, steering: Steering, jobs: Iterable[Job[Result]], temperature: float, top_p: float
+    model: MelodyModel, steering: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
 ) -> list[Result]:
     """What each job returns. When one ends, the next takes its place."""
     queue, results = enumerate(jobs), dict[int, Result]()
@@ -104,7 +104,7 @@ def run(
         replies = list(zip(waiting, answers, strict=True))
 
 
-def _answers(scores: np.ndarray, readings: list[Reading], temperature: float, top_p: float) -> list[list[Answer]]:
+def _answers(scores: np.ndarray, readings: list[DecodeRequest], temperature: float, top_p: float) -> list[list[Answer]]:
     choices, points, first = list[Choice](), [], 0
     for reading in readings:
         choices += [(first + row, allowed, draws) for row, allowed, draws in reading.choices]
@@ -114,7 +114,7 @@ def _answers(scores: np.ndarray, readings: list[Reading], temperature: float, to
     return [list(islice(answers, len(reading.choices))) for reading in readings]
 
 
-def _read(model: MelodyModel, steering: Steering, readings: list[Reading]) -> np.ndarray:
+def _read(model: MelodyModel, steering: Conditioning, readings: list[DecodeRequest]) -> np.ndarray:
     """The log-probabilities (tokens, vocabulary) after every token of every reading, and some spare rows."""
     counts = [len(reading.owners) for reading in readings]
     # An int8 kernel is compiled for each number of rows, so a few spare rows keep to eight numbers an octave.

@@ -22,7 +22,7 @@ _LEANING = {"a", "an", "the", "and", "or", "but", "of", "to", "from", "with", "a
 _OPENING = {"and", "but", "or", "for", "when", "while", "where", "till", "if", "that", "oh", "o"}
 
 
-class Cues:
+class BoundaryFeatures:
     """The cues of one stretch of a song. `kind` says what it has: `words` on notes, `notes` alone or `text` alone."""
 
     def __init__(self, song: Song, syllables: Sequence[Syllable]) -> None:

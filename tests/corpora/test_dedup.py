@@ -2,9 +2,9 @@ import random
 from collections import Counter
 
 from mmsong import corpora
+from mmsong.corpora.dedup import fingerprint, groups
 from mmsong.corpora.registry import TEST_ONLY
 from mmsong.corpora.splits import Member, frozen, place
-from mmsong.corpora.twins import fingerprint, groups
 from mmsong.song import Line, Note, Song, Syllable, Track
 
 ENGLISH = "The river keeps the moon and gives it back by day, the willow bends to see where all the boats have gone"

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from mmsong.languages.base import Prosody
-from mmsong.melody.script import classify
+from mmsong.melody.inputs import classify
 from mmsong.metrics import stress, tones
 from mmsong.metrics.attributes import line_attributes
 from mmsong.song import Line, Song

@@ -54,7 +54,7 @@ def classify(values: np.ndarray, edges: dict[str, list[float]]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Script:
+class SyllableConditions:
     """`rows` has a row a syllable and a column a condition; `lines` and `slots` place each syllable.
 
     `slots` (syllables, 2) names the parts of the line's feature vector that describe this syllable and the next.
@@ -85,7 +85,7 @@ def make_script(
     keys: Sequence[Key | None],
     controls: np.ndarray,
     centre: float,
-) -> Script:
+) -> SyllableConditions:
     """The script of a song's words. `keys`, `controls` (lines, 12) and `centre` are in the model's own pitch."""
     counts = np.array([len(line.syllables) for line in song.lines])
     lines = np.repeat(np.arange(len(counts)), counts)
@@ -115,7 +115,7 @@ def make_script(
     if config.edges:
         rows[:, ATTRIBUTE_COLUMNS] = classify(controls, config.edges)[lines]
     slots = np.stack([(2 * (sung + ahead) + 1) * config.feature_slots // (2 * counts[lines]) for ahead in (0, 1)], 1)
-    return Script(rows, lines, np.minimum(slots, config.feature_slots))
+    return SyllableConditions(rows, lines, np.minimum(slots, config.feature_slots))
 
 
 def _key_class(key: Key | None) -> int:

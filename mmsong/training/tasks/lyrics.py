@@ -9,20 +9,20 @@ import numpy as np
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter, backbone
+from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter, base_lm
 from mmsong.lyrics.inputs import Passage, collate
+from mmsong.lyrics.lexicon import WORDBOOK
 from mmsong.lyrics.music import Phrase
 from mmsong.lyrics.scoring import passage_batch
 from mmsong.lyrics.text import is_unspaced, plain
-from mmsong.lyrics.wordbook import WORDBOOK
 from mmsong.settings import build
 from mmsong.song import Line, Song
-from mmsong.training.encoder import load_encoder
 from mmsong.training.examples import sizes
-from mmsong.training.lyric_words import Census
 from mmsong.training.packing import pack
 from mmsong.training.recipe import Recipe
 from mmsong.training.task import IGNORED, Example, Task, device_of
+from mmsong.training.tasks.encoder import load_encoder
+from mmsong.training.tasks.lexicon import Census
 
 _HINTED, _WITH_TOPIC = 0.3, 0.5
 """The shares of training lines that are told their last word, and of passages that are told some of their words."""
@@ -78,9 +78,9 @@ class LyricTask(Task[Item]):
         config.language = self._language()
         census = Census(self._songs("train"), config)
         earlier = LyricModel.from_pretrained(self.settings.start_from) if self.settings.start_from else None
-        tokenizer = (earlier and earlier.assets.get(backbone.TOKENIZER)) or b""
+        tokenizer = (earlier and earlier.assets.get(base_lm.TOKENIZER)) or b""
         if not tokenizer and not config.language_model:
-            tokenizer = backbone.character_tokenizer(census.characters())
+            tokenizer = base_lm.character_tokenizer(census.characters())
         encoder = load_encoder(self.settings.encoder) if config.music != "none" else None
         self.model = self.head = LyricModel.create(config, encoder, tokenizer)
         wordbook = census.wordbook(self.head.speller, config.lm_shape[0])

@@ -14,7 +14,7 @@ from torch.nn import functional
 from transformers import DynamicCache
 
 from mmsong.errors import MmsongError
-from mmsong.lyrics import backbone
+from mmsong.lyrics import base_lm
 from mmsong.lyrics.inputs import Passage, describe
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.music import Phrase
@@ -23,7 +23,7 @@ from mmsong.lyrics.scoring import passage_batch
 _MORE_SLOTS = 5
 
 
-class Tree:
+class TreeKVCache:
     """`lm` computes what the model's own language model does. `decoded` counts the tokens that branches have read."""
 
     def __init__(self, model: LyricModel, lm: Any) -> None:
@@ -85,4 +85,4 @@ class Tree:
                 f"the text is longer than the {limit} tokens that the language model reads. "
                 "Shorten --about or --start, or lower `context` in the model's config."
             )
-        return backbone.read(self.lm, vectors[None], positions[None], seen[None], self.cache)[0]
+        return base_lm.read(self.lm, vectors[None], positions[None], seen[None], self.cache)[0]

@@ -9,19 +9,19 @@ import numpy as np
 from mmsong import languages
 from mmsong.languages.chinese import Chinese, runs_together
 from mmsong.lyrics import rhyme, topic
+from mmsong.lyrics.backend import TreeKVCache
+from mmsong.lyrics.constraints import LAST_RESORT, History, Rules
 from mmsong.lyrics.decoding import Decoder, Sampling
 from mmsong.lyrics.inputs import Passage, context_starts
 from mmsong.lyrics.music import Phrase
-from mmsong.lyrics.rules import LAST_RESORT, History, Rules
 from mmsong.lyrics.text import WORD, plain
-from mmsong.lyrics.tree import Tree
 from mmsong.lyrics.tune import clauses, put, returns
 from mmsong.lyrics.vocabulary import Costs
 from mmsong.song import Line, Song
 
 
 @dataclass(frozen=True)
-class Brief:
+class LyricRequest:
     """What is asked of a lyric. Without `music`, the model and its rules know only each line's syllable count."""
 
     style: str
@@ -31,12 +31,12 @@ class Brief:
     sampling: Sampling
 
 
-class Composer:
+class LyricPipeline:
     """Fills the empty slots of a song's lines in place. The model writes *clauses*: lines, or parts of long ones."""
 
-    def __init__(self, decoder: Decoder, song: Song, brief: Brief) -> None:
+    def __init__(self, decoder: Decoder, song: Song, brief: LyricRequest) -> None:
         self.decoder, self.song, self.brief, model = decoder, song, brief, decoder.model
-        self.language, self.tree, self.history = model.config.language, Tree(model, decoder.lm), History()
+        self.language, self.tree, self.history = model.config.language, TreeKVCache(model, decoder.lm), History()
         parts = [clauses(line.syllables) for line in song.lines]
         self.clauses = [clause for line in parts for clause in line]
         self.firsts = [0, *accumulate(map(len, parts))]

@@ -7,13 +7,13 @@ from torch import nn
 
 from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricModel
+from mmsong.lyrics.lexicon import WORDBOOK
 from mmsong.lyrics.model import lora_config
 from mmsong.lyrics.shelf import HEAD
-from mmsong.lyrics.wordbook import WORDBOOK
 from mmsong.modeling import SHIPPED
 from mmsong.modeling.adapters import Adapter, fingerprint
-from mmsong.training.lyric_words import Census
-from mmsong.training.lyrics import LyricTask, Settings
+from mmsong.training.tasks.lexicon import Census
+from mmsong.training.tasks.lyrics import LyricTask, Settings
 
 
 @dataclass(frozen=True)

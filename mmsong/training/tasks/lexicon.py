@@ -13,8 +13,8 @@ from mmsong.languages.english import English
 from mmsong.lyrics import words
 from mmsong.lyrics.config import LyricConfig
 from mmsong.lyrics.cues import CLASSES
-from mmsong.lyrics.text import WORD, Speller, capital, is_unspaced, plain
-from mmsong.lyrics.wordbook import Entry, Runs, Wordbook, run_hashes, word_hashes
+from mmsong.lyrics.lexicon import Entry, Lexicon, NgramBloomFilter, run_hashes, word_hashes
+from mmsong.lyrics.text import WORD, LyricTokenizer, capital, is_unspaced, plain
 from mmsong.song import Line, Song
 
 COMMONEST = 14_000
@@ -66,7 +66,7 @@ class Census:
         prompts = [self.config.prompt(style, "\n,# 1a") for style in self.config.styles]
         return "".join([*usual, *prompts, *(x for x, count in counts.items() if count >= _RARE_CHARACTER)])
 
-    def wordbook(self, speller: Speller, tokens: int) -> Wordbook:
+    def wordbook(self, speller: LyricTokenizer, tokens: int) -> Lexicon:
         """The wordbook for a language model of so many tokens. Words that it cannot spell are left out."""
         found = [entry for word, styles in self._styles().items() if (entry := self._entry(word, styles))]
         spellings = [speller.spell([entry.text for entry in found], first=first) for first in (False, True)]
@@ -76,8 +76,8 @@ class Census:
         ]
         if not any(entry.length == 1 and self.config.style in entry.styles for entry, *_ in rows):
             raise MmsongError("the training songs have no word of one syllable that the language model can spell.")
-        runs = Runs.of(np.array(self.runs, np.uint64))
-        return Wordbook([row[0] for row in rows], _classes(rows, speller, tokens), runs)
+        runs = NgramBloomFilter.of(np.array(self.runs, np.uint64))
+        return Lexicon([row[0] for row in rows], _classes(rows, speller, tokens), runs)
 
     def _styles(self) -> dict[str, list[str]]:
         """The real words, commonest first, each with the styles that use it."""
@@ -125,7 +125,7 @@ def _whole_words(line: Line) -> list[str]:
     return ["".join(WORD.findall("".join(syllable.text for syllable in word))).lower() for word in line.words]
 
 
-def _classes(rows: list[tuple[Entry, list[int], list[int]]], speller: Speller, tokens: int) -> np.ndarray:
+def _classes(rows: list[tuple[Entry, list[int], list[int]]], speller: LyricTokenizer, tokens: int) -> np.ndarray:
     """The commonest words have a class each. Any other token has that of the commonest word that it starts."""
     keys: dict[int, object] = {speller.line_break: "break", speller.comma: "comma"}
     for rank, (entry, *spellings) in enumerate(rows):

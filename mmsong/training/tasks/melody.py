@@ -17,18 +17,18 @@ from mmsong.melody import batching, vocabulary
 from mmsong.melody.batching import Encoded, Tune, Window
 from mmsong.melody.conditions import CONTROL_GROUPS, LABELS, UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import MelodyConfig
+from mmsong.melody.inputs import SyllableConditions, fit_edges, normal_shift
 from mmsong.melody.model import MelodyModel
-from mmsong.melody.script import Script, fit_edges, normal_shift
 from mmsong.melody.writer import MelodyWriter
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.settings import build
 from mmsong.song import Key, Song
 from mmsong.song.labels import labelled
-from mmsong.training.encoder import load_encoder
 from mmsong.training.examples import Stored
 from mmsong.training.packing import evaluation_batches
 from mmsong.training.recipe import Recipe
 from mmsong.training.task import Example, Task, rank
+from mmsong.training.tasks.encoder import load_encoder
 from mmsong.training.trigram import Trigram
 
 _FITTED_SONGS, _HELD_OUT_SONGS = 4000, 400
@@ -212,7 +212,7 @@ def _cut_out(window: Window) -> Window:
     rows = slice(places.min(), places.max() + 1)
     part = Encoded(
         Tune(replace(tune.song, lines=tune.song.lines[lines]), tune.shift, tune.tokens[span], starts - starts[0]),
-        Script(script.rows[rows], script.lines[rows] - window.first, script.slots[rows]),
+        SyllableConditions(script.rows[rows], script.lines[rows] - window.first, script.slots[rows]),
         places - rows.start,
         encoded.clocks[span],
         encoded.pieces[lines],

@@ -11,9 +11,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from mmsong.lyrics.lexicon import run_hashes
 from mmsong.lyrics.music import Phrase
 from mmsong.lyrics.vocabulary import Costs, Spelling, Vocabulary
-from mmsong.lyrics.wordbook import run_hashes
 from mmsong.metrics.tones import agreement
 
 LAST_RESORT = 40.0
@@ -45,7 +45,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Hypothesis:
     """A line in the making: its finished words, the slots filled, and the next word's tokens so far.
 
     `ids` are all its tokens, `commas` the counts of words after which it has one, and `cost` that of its words.
@@ -160,7 +160,7 @@ class Rules:
         self._known[words] = costs
         return costs
 
-    def token_costs(self, draft: Draft) -> Costs:
+    def token_costs(self, draft: Hypothesis) -> Costs:
         """The cost of each token: that of the cheapest word that it leads to, less what the draft has paid for it."""
         vocabulary, spelling, costs = self.vocabulary, self._spelling(draft), self.word_costs(draft.words, draft.slot)
         if not draft.piece:
@@ -181,7 +181,7 @@ class Rules:
         tokens[list(going_on)] = list(going_on.values())
         return tokens - costs[under].min()
 
-    def advance(self, draft: Draft, token: int, score: float) -> Draft:
+    def advance(self, draft: Hypothesis, token: int, score: float) -> Hypothesis:
         """The draft after one more token."""
         vocabulary, spelling = self.vocabulary, self._spelling(draft)
         draft = replace(draft, ids=(*draft.ids, token), score=draft.score + score)
@@ -197,5 +197,5 @@ class Rules:
             commas=(*draft.commas, len(draft.words) + 1) if token == vocabulary.comma else draft.commas,
         )
 
-    def _spelling(self, draft: Draft) -> Spelling:
+    def _spelling(self, draft: Hypothesis) -> Spelling:
         return self.vocabulary.later if draft.slot else self.vocabulary.first

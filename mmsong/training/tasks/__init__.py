@@ -1,0 +1,1 @@
+"""What is particular to training each model, in one file a model."""
