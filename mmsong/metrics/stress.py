@@ -10,12 +10,23 @@ Stress fit alone can be gamed, by writing only monosyllables, so report `polysyl
 beside it.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from mmsong.languages.base import Prosody
 from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import Analysis, analysed, require_notes
 from mmsong.song import Song, Syllable
+
+
+def word_fit(weights: Sequence[int], main: int) -> float:
+    """Score how a word's stress meets the beat, from the beat weight of each of its syllables (two or more).
+
+    The score is 1 if syllable `main` (from 0) has the greatest weight, 0.5 if it ties for that, and 0 otherwise. The
+    metrics and both decoders use this one definition.
+    """
+    lead = weights[main] - max(weight for index, weight in enumerate(weights) if index != main)
+    return 1.0 if lead > 0 else 0.5 if lead == 0 else 0.0
 
 
 def stress_fit(song: Song, prosody: Analysis | None = None) -> Ratio:
@@ -27,9 +38,7 @@ def stress_fit(song: Song, prosody: Analysis | None = None) -> Ratio:
     for word in _placed_words(song, prosody):
         stresses = [marks.stress for _, marks in word]
         if len(word) > 1 and 1 in stresses:
-            others = [song.strength(syllable.notes[0].onset) for syllable, _ in word]
-            main = others.pop(stresses.index(1))
-            fits.append(1 if main > max(others) else 0.5 if main == max(others) else 0)
+            fits.append(word_fit([song.strength(syllable.notes[0].onset) for syllable, _ in word], stresses.index(1)))
     return Ratio.of(fits)
 
 
