@@ -17,7 +17,7 @@ def check_writable(path: Path, *, force: bool) -> None:
     if path.is_dir():
         raise MmsongError(f"{path}: this is a folder. Give a file name.")
     if path.exists() and not force:
-        raise MmsongError(f"{path}: the file exists. Choose another name, or replace it with --force (force=True).")
+        raise MmsongError(f"{path}: the file exists. Choose another name, or replace it with `force=True`.")
 
 
 def write_file(path: Path, data: bytes, *, force: bool = False) -> None:

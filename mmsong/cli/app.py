@@ -15,6 +15,7 @@ from mmsong.cli.inspect import inspect
 from mmsong.cli.lyrics import lyrics
 from mmsong.cli.melody import melody
 from mmsong.cli.merge import merge
+from mmsong.cli.messages import FlagFormatter, with_flags
 from mmsong.cli.studio import studio
 from mmsong.cli.train import train
 from mmsong.errors import MmsongError
@@ -42,10 +43,11 @@ def _root(
 
 def main() -> None:
     """Run the command line. Messages go to standard error."""
-    logger = logging.getLogger("mmsong")
-    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger, handler = logging.getLogger("mmsong"), logging.StreamHandler()
+    handler.setFormatter(FlagFormatter(app))
+    logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
     try:
         app(prog_name="mmsong")
     except MmsongError as error:
-        sys.exit(f"mmsong: {escape_controls(str(error))}")
+        sys.exit(f"mmsong: {escape_controls(with_flags(str(error), app))}")

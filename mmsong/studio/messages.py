@@ -18,7 +18,8 @@ _SETTINGS = {
 
 def plain(message: str) -> str:
     """A sentence that names the page's settings instead of the command's options."""
-    message = re.sub(rf"--({'|'.join(_SETTINGS)})\b", lambda match: f"the {_SETTINGS[match[1]]} setting", message)
+    argument = rf"(?:--|`)({'|'.join(_SETTINGS)})\b(?:=[^`]*`)?"
+    message = re.sub(argument, lambda match: f"the {_SETTINGS[match[1]]} setting", message)
     return re.sub(r"^[a-z]+(?=[ ,])", lambda match: match[0].capitalize(), message)
 
 

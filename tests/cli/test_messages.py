@@ -1,0 +1,19 @@
+import pytest
+
+from mmsong.cli.app import app
+from mmsong.cli.messages import with_flags
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Leave `top_p=` out.", "Leave --top-p out."),
+        ('Give `language="fr"` or `track=2`.', "Give --language fr or --track 2."),
+        ('Try `about="the sea"`.', 'Try --about "the sea".'),
+        ("Use `force=True` and `melisma=False`.", "Use --force and --no-melisma."),
+        ("Prepare it with `manifest=`.", "Prepare it with --manifest."),
+        ("Set `train.steps=5`, `without=` or key=G.", "Set `train.steps=5`, `without=` or key=G."),
+    ],
+)
+def test_arguments_that_are_options_are_shown_as_flags(message, shown):
+    assert with_flags(message, app) == shown
