@@ -39,9 +39,13 @@ def check_keys(given: Collection[str], known: Collection[str], prefix: str = "")
     """Refuse a misspelt key, and name the nearest right one."""
     for key in given:
         if key not in known:
-            close = get_close_matches(str(key), known, n=1)
-            cure = f"Did you mean {prefix}{close[0]}?" if close else f"The keys here are {', '.join(known)}."
-            raise MmsongError(f"there is no key {prefix}{key}. {cure}")
+            raise MmsongError(f"there is no key {prefix}{key}. {nearest_key(str(key), known, prefix)}")
+
+
+def nearest_key(key: str, known: Collection[str], prefix: str = "") -> str:
+    """Return a sentence that suggests the known key nearest to a misspelt one, or that lists them all."""
+    close = get_close_matches(key, known, n=1)
+    return f"Did you mean {prefix}{close[0]}?" if close else f"The keys here are {', '.join(known)}."
 
 
 def build(kind: type[T], values: Any, prefix: str = "") -> T:

@@ -1,49 +1,22 @@
 """MusicBERT's network (Zeng et al., 2021). Shapes: B sequences, N tuples, H the width."""
 
-from typing import Any, Self
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 from transformers.modeling_outputs import BaseModelOutput, MaskedLMOutput
 
+from mmsong.encoder.config import EncoderConfig
 from mmsong.errors import MmsongError
 from mmsong.modeling import MmsongConfig, MmsongModel
 from mmsong.tokenizers.octuple import PAD, SIZES, VOCABULARY_SIZE
 
 FIELDS = len(SIZES)
-PRESETS = {
-    "tiny": (2, 128),
-    "mini": (4, 256),
-    "small": (4, 512),
-    "medium": (8, 512),
-    "base": (12, 768),
-    "large": (24, 1024),
-}
-"""MusicBERT's sizes, as (layers, width). Each has a head for every 64 of width, and a feed-forward 4 times as wide."""
 
 
-class EncoderConfig(MmsongConfig):
-    """The defaults are MusicBERT small. `max_positions` is the most tuples in a sequence."""
-
-    model_type = "mmsong-encoder"
-
-    num_hidden_layers: int = 4
-    hidden_size: int = 512
-    num_attention_heads: int = 8
-    intermediate_size: int = 2048
-    max_positions: int = 8192
-    dropout: float = 0.1
-    initializer_range: float = 0.02
-
-    @classmethod
-    def preset(cls, name: str, **changes: Any) -> Self:
-        """One of `PRESETS`, with any keys changed."""
-        if name not in PRESETS:
-            raise MmsongError(f"there is no encoder size {name!r}. Use one of {', '.join(PRESETS)}.")
-        layers, width = PRESETS[name]
-        sizes = {"num_attention_heads": width // 64, "intermediate_size": 4 * width}
-        return cls(**{"num_hidden_layers": layers, "hidden_size": width, **sizes, **changes})
+class HfEncoderConfig(EncoderConfig, MmsongConfig):
+    """`EncoderConfig` as a transformers config."""
 
 
 class Layer(nn.Module):
@@ -76,7 +49,7 @@ class Layer(nn.Module):
 class MusicEncoder(MmsongModel):
     """Octuple ids to one vector a tuple. It also loads from a `MaskedMusicModel`'s folder, without the head."""
 
-    config_class = EncoderConfig
+    config_class = HfEncoderConfig
     base_model_prefix = "encoder"
     _keys_to_ignore_on_load_unexpected = [r"^upsampling\.", r"^head\."]  # noqa: RUF012
 
@@ -110,7 +83,7 @@ class MusicEncoder(MmsongModel):
 class MaskedMusicModel(MmsongModel):
     """The encoder with MusicBERT's head, which predicts masked ids. The head is not tied to the input table."""
 
-    config_class = EncoderConfig
+    config_class = HfEncoderConfig
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
@@ -133,6 +106,6 @@ class MaskedMusicModel(MmsongModel):
         return MaskedLMOutput(loss=loss, logits=logits)
 
 
-AutoConfig.register(EncoderConfig.model_type, EncoderConfig)
-AutoModel.register(EncoderConfig, MusicEncoder)
-AutoModelForMaskedLM.register(EncoderConfig, MaskedMusicModel)
+AutoConfig.register(EncoderConfig.model_type, HfEncoderConfig)
+AutoModel.register(HfEncoderConfig, MusicEncoder)
+AutoModelForMaskedLM.register(HfEncoderConfig, MaskedMusicModel)

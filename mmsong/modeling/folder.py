@@ -1,56 +1,51 @@
-"""A model's folder: `config.json` with a format version, safetensors weights, and any vocabulary files."""
+"""The transformers side of a model: its folder holds `config.json`, safetensors weights and any vocabulary files."""
 
-import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
-from huggingface_hub import snapshot_download
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
 from mmsong.errors import MmsongError
+from mmsong.generation import SHIPPED, Adapter, HubOptions, ModelConfig, Source
+from mmsong.generation.registry import LOADING, find_model
+from mmsong.modeling import lora
+from mmsong.modeling.devices import pick_device
 
-FORMAT_VERSION = 1
-SHIPPED = Path(__file__).parents[1] / "pretrained"
+__all__ = ["SHIPPED", "MmsongConfig", "MmsongModel", "quiet"]
 
 
-class MmsongConfig(PreTrainedConfig):
-    """The base of every model's config."""
-
-    format_version: int = FORMAT_VERSION
+class MmsongConfig(ModelConfig, PreTrainedConfig):
+    """Makes a plain config a transformers one: `class HfMelodyConfig(MelodyConfig, MmsongConfig)`."""
 
     @classmethod
     def own_types(cls) -> dict[str, Any]:
-        """The keys that a model adds to those of every config, with their types."""
+        """Return the plain config's keys and types, without those of transformers."""
         inherited = {item.name for item in fields(MmsongConfig)}
-        return {item.name: item.type for item in fields(cls) if item.name not in inherited}
-
-    def own_settings(self) -> dict[str, Any]:
-        """The values of those keys."""
-        return {name: getattr(self, name) for name in self.own_types()}
+        return {name: hint for name, hint in super().own_types().items() if name not in inherited}
 
 
 class MmsongModel(PreTrainedModel):
-    """The base of every model. It loads strictly, from safetensors only, and in fp32 unless told.
+    """The base of every model. It loads strictly, from safetensors only, and in fp32 unless `dtype` is given.
 
-    `assets` holds the bytes of the files named in `asset_names`, which travel with the weights.
+    `assets` holds the bytes of the files named in `asset_names`, which are saved and loaded with the weights.
     """
 
     config_class: type[MmsongConfig]
     name_or_path: str
     asset_names: tuple[str, ...] = ()
 
-    def __init__(self, config: MmsongConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: ModelConfig) -> None:
+        """Take a plain config, which is copied into a `config_class`, or a transformers one."""
+        super().__init__(config if isinstance(config, MmsongConfig) else self.config_class(**config.own_settings()))
         self.assets: dict[str, bytes] = {}
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
@@ -63,18 +58,22 @@ class MmsongModel(PreTrainedModel):
             Path(save_directory, name).write_bytes(data)
 
     @classmethod
-    def from_pretrained(cls, source: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
-        """Load a folder or a hub id. Anything missing, extra or of the wrong shape is an error."""
-        hub = {key: kwargs[key] for key in ("revision", "token", "cache_dir", "local_files_only") if key in kwargs}
-        folder = _find(source, ["*.json", "*.safetensors", "*.model"], hub)
-        kwargs = {"dtype": torch.float32, **kwargs, "use_safetensors": True, "output_loading_info": True}
+    def from_pretrained(cls, pretrained_model_name_or_path: Source, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """Load a folder or a hub id, with transformers' keywords. A missing, extra or misshapen tensor is an error.
+
+        With `ignore_mismatched_sizes=True`, misshapen tensors are initialised anew, as in transformers.
+        """
+        source = pretrained_model_name_or_path
+        folder = find_model(source, **{key: kwargs.pop(key) for key in HubOptions.__annotations__ if key in kwargs})
+        faults = ["missing", "unexpected", *(() if kwargs.get("ignore_mismatched_sizes") else ["mismatched"])]
+        forced: dict[str, Any] = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
+        defaults: dict[str, Any] = {} if "torch_dtype" in kwargs else {"dtype": torch.float32}
         try:
-            _check_config(json.loads((folder / "config.json").read_bytes()), cls.config_class.model_type)
+            cls.config_class.read(folder)
             with quiet():
-                loaded: Any = super().from_pretrained(folder, *args, ignore_mismatched_sizes=True, **kwargs)
-            model, faults = loaded
-            for fault in ("missing", "unexpected", "mismatched"):
-                if keys := faults[f"{fault}_keys"]:
+                model, info = cast(Any, super().from_pretrained(folder, *args, **defaults | kwargs | forced))
+            for fault in faults:
+                if keys := info[f"{fault}_keys"]:
                     raise MmsongError(f"its weights do not fit its config ({fault}: {min(keys)})")
             model.assets = {name: (folder / name).read_bytes() for name in model.asset_names}
         except (OSError, ValueError, TypeError, SafetensorError, StrictDataclassError) as error:
@@ -83,40 +82,44 @@ class MmsongModel(PreTrainedModel):
                 f"{source}: the model cannot be loaded: {cause.splitlines()[0].rstrip('.')}. "
                 "Give the `model` folder of a training run, or leave it out to use the shipped one."
             ) from error
-        return model
+        return cast(Self, (model, info) if kwargs.get("output_loading_info") else model)
+
+    @classmethod
+    def from_adapter(cls, adapter: Adapter | Source, source: Source | None = None, *, merge: bool = True) -> Self:
+        """Load an adapter's base (see `Adapter.find_base`), and merge the adapter into it to give an ordinary model.
+
+        Without `merge`, the base gets only the adapter's config and assets, and keeps its own weights.
+        """
+        adapter = adapter if isinstance(adapter, Adapter) else Adapter.read(adapter)
+        with LOADING, torch.inference_mode(False), torch.random.fork_rng([]):
+            base = cls.from_pretrained(adapter.find_base(find_model(source) if source else None))
+            return lora.load(adapter, base).merge_and_unload().eval() if merge else base.configure(adapter)
+
+    def configure(self, adapter: Adapter) -> Self:
+        """Take an adapter's config keys and assets, and return this model."""
+        self.config.update(adapter.config)
+        self.assets = self.assets | adapter.assets
+        return self
+
+    def adaptable(self) -> Self:
+        """Return an equal model whose submodules include every layer that an adapter may change."""
+        return self
+
+    def on_device(self, name: str | None) -> Self:
+        """Move the model to the named device; by default to CUDA if it is present."""
+        return cast(Any, self).to(pick_device(name))
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hide transformers' own reports and progress bars for a local load or save."""
-    verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        if bars:
-            transformers_logging.enable_progress_bar()
-
-
-def _find(source: str | os.PathLike[str], files: list[str], hub: dict[Any, Any]) -> Path:
-    path = Path(source).expanduser()
-    if path.is_dir():
-        return path
-    cure = "Check the name, or leave it out to use the shipped model."
-    # A mistyped local path is not sent to the hub.
-    if path.parent.exists() or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(source)):
-        raise MmsongError(f"{source}: there is no such model folder. {cure}")
-    try:
-        return Path(snapshot_download(str(source), allow_patterns=files, **hub))
-    except (OSError, ValueError) as error:
-        raise MmsongError(f"{source}: there is no such folder, and the hub did not give it. {cure}") from error
-
-
-def _check_config(config: object, model_type: str) -> None:
-    found = config.get("model_type") if isinstance(config, dict) else None
-    if not isinstance(config, dict) or found != model_type:
-        raise MmsongError(f"it is of type {found!r}, not {model_type!r}")
-    if config.get("format_version") != FORMAT_VERSION:
-        raise MmsongError(f"its format version is {config.get('format_version')}, which needs a newer mmsong")
+    """Hide transformers' own reports and progress bars during a load or a save, and let only one run at a time."""
+    with LOADING:
+        verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+        transformers_logging.set_verbosity_error()
+        transformers_logging.disable_progress_bar()
+        try:
+            yield
+        finally:
+            transformers_logging.set_verbosity(verbosity)
+            if bars:
+                transformers_logging.enable_progress_bar()

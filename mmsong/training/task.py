@@ -17,7 +17,7 @@ from mmsong import corpora
 from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
 from mmsong.files import data_home
-from mmsong.modeling import MmsongConfig
+from mmsong.generation import ModelConfig
 from mmsong.modeling.devices import has_bf16, training_device
 from mmsong.settings import check_keys, convert
 from mmsong.song import Song
@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 U = TypeVar("U")
-C = TypeVar("C", bound=MmsongConfig)
+C = TypeVar("C", bound=ModelConfig)
 IGNORED = -100
 
 

@@ -7,7 +7,7 @@ from safetensors.torch import load_file, save_file
 
 from mmsong import MmsongError
 from mmsong.melody import MelodyModel
-from mmsong.modeling import folder, pick_device, sample
+from mmsong.modeling import pick_device, sample
 
 
 def edit_config(path, **changes):
@@ -44,7 +44,7 @@ def test_loading_is_strict(tmp_path, damage, message):
 def test_a_hub_id_is_fetched_and_a_mistyped_folder_is_not(tmp_path, monkeypatch):
     tiny.melody_model().save_pretrained(tmp_path / "runs")
     asked = []
-    monkeypatch.setattr(folder, "snapshot_download", lambda name, **_: asked.append(name) or tmp_path / "runs")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or tmp_path / "runs")
     monkeypatch.chdir(tmp_path)
     assert MelodyModel.from_pretrained("someone/tunes").config.hidden_size == 16
     with pytest.raises(MmsongError, match="no such model folder"):
