@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 
-from mmsong import Line, Note, Song, Syllable, corpora
+from mmsong import Line, Note, Song, Syllable, corpora, languages
 from mmsong.song.boundary_features import BoundaryFeatures
 from mmsong.song.phrases import LONGEST, closed_gaps
 
@@ -107,7 +107,8 @@ def encode(songs: list[Song]) -> Batch:
     lines, allowed, true, sizes = [], [], [], []
     for song in songs:
         syllables = unmarked(song).syllables
-        cues, closed = BoundaryFeatures(song, syllables), set(closed_gaps(syllables)) - line_ends(song)
+        cues = BoundaryFeatures(song, syllables, languages.rules(song.language))
+        closed = set(closed_gaps(syllables)) - line_ends(song)
         for piece in pieces(song):
             first, size = piece[0], piece[-1] - piece[0]
             rows += [[ids[cue] for cue in cues.gaps[first + gap]] if 0 < gap < size else [] for gap in range(PIECE + 1)]

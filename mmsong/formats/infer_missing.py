@@ -1,21 +1,18 @@
 """Finding what a file did not say: the language, word ends, the key and the lines."""
 
 import logging
-import re
 from itertools import pairwise
 
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.options import ReadOptions
-from mmsong.languages.scripts import UNSPACED
 from mmsong.song import Line, Song, Syllable, validate
 from mmsong.song.key import find_keys
 from mmsong.song.phrases import find_lines
+from mmsong.song.scripts import CJK
 
 logger = logging.getLogger(__name__)
 
-_UNSPACED_LANGUAGES = ("zh", "yue", "ja")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _NO_OPTIONS = ReadOptions()
 
 
@@ -29,17 +26,18 @@ def complete(song: Song, options: ReadOptions = _NO_OPTIONS, *, guess: bool = Tr
     song = song.copy()
     needs_words = guess and not _states_word_ends(song)
     _set_language(song, options.language)
-    needs_words &= song.language in _UNSPACED_LANGUAGES
+    language = languages.rules(song.language)
+    needs_words &= not language.spaced
     if needs_words:
         _open_word_ends(song)
     if options.breaks is not None:
         song.lines = _break_lines(song, options.breaks)
         song.guessed.discard("lines")
     elif guess and "lines" in song.guessed:
-        song = find_lines(song)
-    if needs_words and song.language:
+        song = find_lines(song, language)
+    if needs_words:
         for line in song.lines:
-            languages.get(song.language).mark_words(line.syllables)
+            language.mark_words(line.syllables)
     if guess:
         _set_key(song)
     validate(song)
@@ -68,7 +66,7 @@ def _set_key(song: Song) -> None:
 def _before_unspaced(song: Song) -> list[Syllable]:
     """The Chinese or Japanese syllables that another follows in the same line."""
     pairs = (pair for line in song.lines for pair in pairwise(line.syllables))
-    return [first for first, second in pairs if _UNSPACED.search(first.text) and _UNSPACED.search(second.text)]
+    return [first for first, second in pairs if CJK.search(first.text) and CJK.search(second.text)]
 
 
 def _states_word_ends(song: Song) -> bool:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mmsong.errors import MmsongError
-from mmsong.languages.base import Language, Prosody
-from mmsong.languages.scripts import UNSPACED
+from mmsong.languages import numbers
+from mmsong.languages.base import Language, Prosody, words_of  # noqa: F401
 from mmsong.languages.splitting import split_line
 from mmsong.song import Syllable
+from mmsong.song.scripts import UNSPACED
 
 LONGEST_WORD = 100
 """In letters. A longer run is refused when split, and analysed as several words."""
@@ -66,11 +67,6 @@ def word_pattern(marks: str = "") -> re.Pattern[str]:
     return re.compile(f"{_LETTER}(?:{later}){{0,{LONGEST_WORD}}}(?:(?<=...in)')?")
 
 
-def words_of(text: str) -> frozenset[str]:
-    """A set of words, from a text that lists them."""
-    return frozenset(text.split())
-
-
 def by_part_of_speech(**words: str) -> dict[str, str]:
     """The part of speech of each word or tag, from a text that lists them for each part."""
     return {word: pos for pos, text in words.items() for word in text.split()}
@@ -81,6 +77,7 @@ class Alphabetic(Language):
 
     ampersand: str
     """The word that `&` stands for."""
+    numerals: numbers.Numerals | None = None
     alphabets: tuple[str, ...] = ("LATIN",)
     words = word_pattern()
 
@@ -92,9 +89,9 @@ class Alphabetic(Language):
     def tag(self, words: tuple[str, ...]) -> Sequence[tuple[str | None, str | None]]:
         """`Prosody.pos` and `Prosody.tag` for each word of a line."""
 
-    @abstractmethod
     def spell_numbers(self, text: str) -> str:
-        """The text with its digits written as words."""
+        """Write the digits of a text as words. A language without `numerals` refuses them."""
+        return numbers.spell(text, self.code, self.numerals) if self.numerals else numbers.refuse(text)
 
     def is_word(self, text: str) -> bool:
         """Whether a dictionary has this word, so that hyphens inside it only mark its syllables."""

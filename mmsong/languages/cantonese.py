@@ -2,8 +2,7 @@
 
 import re
 
-from ToJyutping import get_jyutping_list
-
+from mmsong.languages.base import words_of
 from mmsong.languages.chinese import Chinese
 
 _JYUTPING = re.compile("(?:[gk]w|ng|[bpmfdtnlgkhwzcsj])??((?:aa|oe|eo|yu|[aeiou])(?:ng|[iumnptk])?|m|ng)([1-6])")
@@ -15,8 +14,15 @@ class Cantonese(Chinese):
     code = "yue"
     name = "Cantonese"
     example = "重{cung4}"
+    tone_heights = {1: 5, 2: 5, 3: 3, 4: 1, 5: 3, 6: 2}  # Cantonese songs set the pitch on which a tone ends.
+    tone_weight = 1.0  # A word that is sung against its tones is heard as another word.
+    tone_offset = 4
+    bad_endings = words_of("与 與 或 但 而 把 从 從 很 喺")
+    judged_endings = words_of("与 與 或 但 而 把 从 從 很 喺")
 
     def read(self, text: str) -> list[str | None]:
+        from ToJyutping import get_jyutping_list
+
         return [reading and reading.split()[-1] for _, reading in get_jyutping_list(text)]
 
     def sound(self, reading: str) -> tuple[int, str] | None:

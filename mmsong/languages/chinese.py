@@ -9,16 +9,14 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, ClassVar
 
-from opencc import OpenCC
-
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.languages import numbers
 from mmsong.languages.alphabetic import by_part_of_speech
-from mmsong.languages.base import Language, Prosody
-from mmsong.languages.scripts import HAN
+from mmsong.languages.base import Language, Prosody, words_of
 from mmsong.languages.splitting import split_line
 from mmsong.song import Syllable
+from mmsong.song.scripts import HAN
 
 _HAN = re.compile(f"[{HAN}]")
 # Digits in a reading, or in a word that the user split, stay as they are.
@@ -38,6 +36,11 @@ _UNIVERSAL = by_part_of_speech(
     NUM="m",
     INTJ="e o",
 )
+_BLOCKED = words_of(
+    "操 肏 屌 屄 逼 婊 妓 娼 嫖 奸 淫 屎 尿 屁 贱 骚 奴 虏 夷 倭 他妈 你妈 妈的 尼玛 卧槽 我靠 混蛋 王八 "
+    "滚蛋 杂种 畜生 去死 自杀 做爱 性爱 上床 鸡巴 白痴 弱智 脑残 废物 鬼子 支那 黑鬼 蛮子"
+)
+"""Offensive characters, and offensive pairs of them."""
 
 
 class Chinese(Language):
@@ -45,6 +48,30 @@ class Chinese(Language):
 
     example: ClassVar[str]
     """A character with a reading, as the user would write it."""
+    spaced = False
+    clause_end = "，"
+    written_name = "Chinese"
+    section_names = {
+        "intro": "前奏|引子",
+        "verse": "主歌|第[一二三四五六七八九十0-9]+[段节節]|a段",
+        "prechorus": "[导導]歌|[预預前]副歌",
+        "chorus": "副歌|b段",
+        "bridge": "[桥橋]段|[过過]渡段?",
+        "interlude": "[间間]奏",
+        "outro": "尾[声聲奏]|[结結]尾",
+    }
+    credit_names = {
+        "title": "歌名|歌曲|歌曲名|曲名|[标標][题題]",
+        "artist": "演唱|歌手|原唱",
+        "lyricist": "[作填]?[词詞]",
+        "composer": "作?曲",
+        "writer": "[词詞]曲",
+        "album": "[专專][辑輯]",
+        "credit": "[编編]曲|[制製]作人?|[监監][制製]|混音|[录錄]音|母[带帶]|和[声聲]|吉他|出品|[发發]行|op|sp",
+    }
+    positive_words = "快[乐樂]|幸福|[开開]心|[阳陽]光|希望|美[好丽麗]|[温溫]暖|一起|[笑甜欢歡]"
+    negative_words = "寂寞|孤[单單独獨]|分手|[离離][开開别別]|失去|[难難][过過]|[遗遺]憾|[泪淚哭伤傷痛悲愁恨苦]"
+    blocked_pairs = frozenset(word for word in _BLOCKED if len(word) == 2)
 
     @abstractmethod
     def read(self, text: str) -> list[str | None]:
@@ -97,6 +124,12 @@ class Chinese(Language):
                 result.append(Prosody(None, tone, _UNIVERSAL.get(tag[:2]) or _UNIVERSAL.get(tag[0], "X"), tag, rhyme))
         return result
 
+    def is_blocked(self, word: str) -> bool:
+        return word in _BLOCKED or super().is_blocked(word)
+
+    def reads_badly(self, text: str, prosody: Sequence[Prosody]) -> bool:
+        return prosody[-1].pos in ("CCONJ", "ADP", "ADV") or runs_together(text)
+
 
 def _spell_number(match: re.Match[str]) -> str:
     whole, fraction, percent, following = match.groups("")
@@ -143,6 +176,8 @@ def simplified(text: str) -> str:
 
 @cache
 def _converter() -> Any:
+    from opencc import OpenCC
+
     return OpenCC("t2s")
 
 

@@ -5,7 +5,8 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-from mmsong.languages.scripts import HAN, KANA, UNSPACED
+from mmsong import languages
+from mmsong.song.scripts import HAN, KANA, UNSPACED
 
 _SAMPLE = 4000
 _WORD = re.compile(f"[^\\W\\d_{UNSPACED}]+(?:'[^\\W\\d_]+)?")
@@ -14,15 +15,7 @@ _SPOKEN_CANTONESE = re.compile("[嘅咗喺哋佢唔冇啲嚟嘢咁噉嗰睇諗�
 _TRADITIONAL = re.compile("[這個愛為來說時沒會無與過]")
 _WRITTEN_CANTONESE = re.compile("[令亦仍講即但共若未需似怕便竟縱]|沒法|[這那]刻|怎麼?[可會]")
 _WRITTEN_MANDARIN = re.compile("[的了們把讓還就嗎吧才]")
-# Words that settle a short lyric, where letter statistics cannot.
-_TELLTALES = {
-    "en": re.compile(
-        "the|and|you|your|my|with|that|this|it|she|they|our|from|what|when|where|love|thy|thou|.+'(m|ll|re|ve)|.+n't"
-    ),
-    "de": re.compile("ich|und|ist|nicht|[dm]ich|[dm]?eine?[mnr]?|auf|[dw]ir|nacht|liebe?|gute[nr]?|abend|sonne|herz"),
-    "fr": re.compile("je|est|une|nous|vous|dans|pour|avec|amour|toi|moi|nuit|c(œ|oe)ur|(j|qu|c|n)'.+"),
-    "la": re.compile("kyrie|eleison|christe|domin(e|us)|sanctus|agnus|nobis|excelsis"),
-}
+_LATIN_MASS = "kyrie|eleison|christe|domin(e|us)|sanctus|agnus|nobis|excelsis"
 _VOCABLE = re.compile("(?:[bdfhlmnsw]{0,2}|tr)(?:a+|o+|u+)[hmnp]?|h?m+|yeah|hey")
 # Creoles and close dialects are left out: they would take short English, German and French lyrics.
 _CANDIDATES = (
@@ -47,7 +40,8 @@ def detect(text: str) -> str | None:
         return "en"
     if 6 * len(other_script) > len(words):
         words = other_script
-    counts = {code: sum(bool(pattern.fullmatch(word)) for word in words) for code, pattern in _TELLTALES.items()}
+    telltales = {code: language.telltales for code, language in languages.built_in().items()} | {"la": _LATIN_MASS}
+    counts = {code: sum(bool(re.fullmatch(pattern, word)) for word in words) for code, pattern in telltales.items()}
     leader = max(counts, key=counts.__getitem__)
     if 4 * counts[leader] >= len(words) and 4 * counts[leader] > 3 * sum(counts.values()):
         return leader

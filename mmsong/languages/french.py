@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from mmsong.languages import numbers
 from mmsong.languages.alphabetic import Alphabetic, Word, by_part_of_speech, fold, unaccented
+from mmsong.languages.base import words_of
 
 _CLOSED = by_part_of_speech(
     DET="le la les un une des du ce cet cette ces mon ma mes ton ta tes son sa ses notre nos votre vos leur leurs",
@@ -41,6 +42,19 @@ class French(Alphabetic):
     code = "fr"
     name = "French"
     ampersand = "et"
+    numerals = numbers.Numerals("ère|er|ème|e", ".", ",", "virgule", "pour cent", years=False)
+    telltales = "je|est|une|nous|vous|dans|pour|avec|amour|toi|moi|nuit|c(œ|oe)ur|(j|qu|c|n)'.+"
+    section_names = {"verse": "couplet", "prechorus": "pré ?refrain"}
+    marked_section_names = {"bridge": "pont"}
+    credit_names = {"title": "titre", "lyricist": "paroles", "composer": "musique"}
+    bad_endings = words_of(
+        "le la les un une des du de au aux et ou mais que qui à dans par pour sur sous mon ma mes ta tes sa ses "
+        "notre votre ce cet cette ne"
+    )
+    judged_endings = words_of(
+        "le la les un une des du de au aux et ou mais que qui à dans par pour sur sous mon ma mes ta tes sa ses "
+        "notre votre ce cet cette ne"
+    )
 
     def elides(self, word: str, following: str) -> bool:
         ending, opening = re.search(r"([\w']+)\W*$", fold(word)), re.search(r"\w+", fold(following))
@@ -53,9 +67,6 @@ class French(Alphabetic):
 
     def tag(self, words: tuple[str, ...]) -> Sequence[tuple[str, None]]:
         return [(_CLOSED.get(_CLITIC.sub("", fold(word)), "X"), None) for word in words]
-
-    def spell_numbers(self, text: str) -> str:
-        return numbers.spell(text, self.code)
 
 
 @lru_cache(maxsize=200_000)

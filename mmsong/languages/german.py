@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from mmsong.languages import numbers
 from mmsong.languages.alphabetic import Alphabetic, Word, by_part_of_speech, fold
+from mmsong.languages.base import words_of
 
 _CLOSED = by_part_of_speech(
     DET="der die das den dem des ein eine einen einem einer eines kein keine keinen mein meine meinen meinem meiner "
@@ -48,6 +49,10 @@ _THIRD = re.compile(
 )
 _STRESSED_END = re.compile("(?:ier(?:en|e|t|te|ten)?|tät|tion(?:en)?|erei(?:en)?|elei|(?<=[sn])ie(?:n)?)$")
 _WEAK_SYLLABLE = re.compile("[^aeiouäöü]*(?:e[lmnrst]{0,3}d?|ig?|ich|isch|ung|in|is)s?t?'?")
+_BLOCKED = re.compile(
+    r".*(fick|schei(ß|ss)|arsch(?<!marsch)(?<!barsch)|fotze|nutte|wichs|neger|zigeuner|schlampe|krüppel).*"
+    r"|(hure|dirne|jude|mohr|türke|heiden|bastard|sklave|idiot|nazi|weib|pisse|kacke)(n|s|en|er|es|in)?"
+)
 
 
 class German(Alphabetic):
@@ -56,6 +61,31 @@ class German(Alphabetic):
     code = "de"
     name = "German"
     ampersand = "und"
+    numerals = numbers.Numerals("ten|ter|tes|te", ".", ",", "Komma", "Prozent", inflects=True)
+    telltales = "ich|und|ist|nicht|[dm]ich|[dm]?eine?[mnr]?|auf|[dw]ir|nacht|liebe?|gute[nr]?|abend|sonne|herz"
+    section_names = {
+        "intro": "einleitung|vorspiel",
+        "verse": "vers|strophe",
+        "chorus": "kehrreim|kehrvers",
+        "interlude": "zwischenspiel",
+        "outro": "nachspiel",
+    }
+    marked_section_names = {"chorus": "chor", "bridge": "brücke", "outro": "schluss"}
+    credit_names = {"title": "titel", "composer": "melodie|musik"}
+    capitalises_nouns = True
+    positive_words = r"\b(?:(?:freud|glück|froh|fröhlich|lust|wonne|selig|süß|tanz|heiter|jubel)\w*|lach\w+)\b"
+    negative_words = (
+        r"\b(?:(?:schmerz|leid|th?räne|tod|grab|trauer|traurig|einsam)\w*"
+        r"|wein(?:en|t|e)|tot|weh\w?|klag\w+)\b"
+    )
+    bad_endings = words_of(
+        "der die das den dem des eine einen einem einer eines und oder sondern dass weil wenn ob als von vom zum zur "
+        "im am ins beim für in"
+    )
+    judged_endings = words_of(
+        "der die das den dem des eine einen einem einer eines und oder sondern dass weil wenn ob als von vom zum zur "
+        "im am ins beim für in"
+    )
 
     def word(self, text: str, tag: str | None = None) -> Word:
         return _sing(text)
@@ -66,8 +96,8 @@ class German(Alphabetic):
             for i, word in enumerate(words)
         ]
 
-    def spell_numbers(self, text: str) -> str:
-        return numbers.spell(text, self.code)
+    def is_blocked(self, word: str) -> bool:
+        return bool(_BLOCKED.fullmatch(word.lower()))
 
 
 @lru_cache(maxsize=200_000)

@@ -11,11 +11,8 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-import pyphen
-
 from mmsong.errors import MmsongError
 from mmsong.files import data_home
-from mmsong.languages import numbers
 from mmsong.languages.alphabetic import Alphabetic, Word, alphabet, fold, unaccented, word_pattern
 
 _MARKS = "".join(x for x in map(chr, range(0x300, 0x1100)) if unicodedata.category(x).startswith("M"))
@@ -35,6 +32,8 @@ _APART = (
 
 def patterns_of(code: str) -> Path | None:
     """A language's file of patterns: the user's own, else pyphen's."""
+    import pyphen
+
     own = data_home() / "languages" / f"hyph_{code}.dic"
     return own if own.is_file() else pyphen.LANGUAGES.get(code)
 
@@ -49,6 +48,8 @@ class Hyphenated(Alphabetic):
     words = word_pattern(_MARKS)
 
     def __init__(self, code: str | None = None, patterns: Path | None = None) -> None:
+        import pyphen
+
         if code:
             self.code = self.name = code
         path = patterns or patterns_of(self.code)
@@ -112,9 +113,6 @@ class Hyphenated(Alphabetic):
 
     def tag(self, words: tuple[str, ...]) -> Sequence[tuple[str | None, str | None]]:
         return [(None, None)] * len(words)
-
-    def spell_numbers(self, text: str) -> str:
-        return numbers.refuse(text)
 
 
 load = cache(Hyphenated)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.languages.base import Language, Prosody
-from mmsong.languages.scripts import HAN, KANA
 from mmsong.languages.splitting import split_line
 from mmsong.song import Syllable
+from mmsong.song.scripts import HAN, KANA
 
 _KANJI = rf"{HAN}々ヶ\d"
 _READ = re.compile(rf"(?<![{_KANJI}])[{_KANJI}]+[{{(（《]([{KANA}]+)[}})）》](?!\|)")
@@ -21,6 +21,17 @@ class Japanese(Language):
 
     code = "ja"
     name = "Japanese"
+    spaced = False
+    clause_end = "，"
+    section_names = {
+        "intro": "イントロ",
+        "verse": "aメロ|[0-9]+番",
+        "prechorus": "bメロ",
+        "chorus": "大?サビ",
+        "bridge": "cメロ",
+        "outro": "アウトロ",
+    }
+    credit_names = {"title": "タイトル"}
 
     def split(self, text: str) -> list[Syllable]:
         text = re.sub("[\uff66-\uff9f]+", lambda half_width: unicodedata.normalize("NFKC", half_width[0]), text)

@@ -1,24 +1,35 @@
 """Digits as the words that are sung."""
 
 import re
-
-from num2words import num2words
+from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
 
-_ORDINALS = {"en": "st|nd|rd|th", "de": "ten|ter|tes|te", "fr": "ère|er|ème|e"}
-_THOUSANDS = {"en": ",", "de": r"\.", "fr": r"\."}
-_POINT = {"en": (".", "point"), "de": (",", "Komma"), "fr": (",", "virgule")}
-_PERCENT = {"en": "percent", "de": "Prozent", "fr": "pour cent"}
 _CHINESE_DIGITS = "零一二三四五六七八九"
 
 
-def spell(text: str, code: str) -> str:
-    """The text with its numbers as words of English, German or French: `21st` is `twenty-first`."""
-    point, point_word = _POINT[code]
-    text = re.sub(r"(?<=\d)%", f" {_PERCENT[code]}", text)
-    if code == "en":
-        text = re.sub(r"\$(\d+(?:,\d{3})*)", lambda x: f"{x[1]} dollar{'s' * (x[1] != '1')}", text)
+@dataclass(frozen=True, slots=True)
+class Numerals:
+    """How a language writes numbers in digits, and the words that num2words does not supply.
+
+    `ordinals` is a pattern for the endings of ordinals (`st|nd`). `thousands` and `point` are the separators.
+    `years` says whether 1984 is read as a year, and `inflects` whether an ordinal keeps its ending (`3ten`).
+    """
+
+    ordinals: str
+    thousands: str
+    point: str
+    point_word: str
+    percent: str
+    years: bool = True
+    inflects: bool = False
+
+
+def spell(text: str, code: str, style: Numerals) -> str:
+    """Write the numbers of a text as words of a language: `21st` becomes `twenty-first`."""
+    from num2words import num2words
+
+    text = re.sub(r"(?<=\d)%", f" {style.percent}", text)
 
     def words(match: re.Match[str]) -> str:
         if match[0] == "3" and text[: match.start()].endswith("<"):  # A heart.
@@ -27,13 +38,15 @@ def spell(text: str, code: str) -> str:
         if len(digits) > 9 or (len(digits) > 1 and int(digits[0]) == 0):
             said = " ".join(num2words(int(digit), lang=code) for digit in digits)
         else:
-            year = code != "fr" and len(match["whole"]) == 4 and 1100 <= int(digits) < 2100
+            year = style.years and len(match["whole"]) == 4 and 1100 <= int(digits) < 2100
             said = num2words(
                 int(digits), lang=code, to="ordinal" if match["ordinal"] else "year" if year else "cardinal"
             )
         if match["fraction"]:
-            said = " ".join([said, point_word, *(num2words(int(digit), lang=code) for digit in match["fraction"])])
-        if match["ordinal"] and code == "de":
+            said = " ".join(
+                [said, style.point_word, *(num2words(int(digit), lang=code) for digit in match["fraction"])]
+            )
+        if match["ordinal"] and style.inflects:
             said += match["ordinal"][2:]
         if match["plural"]:
             said = re.sub("y$", "ie", said) + "s"
@@ -41,8 +54,8 @@ def spell(text: str, code: str) -> str:
         return " " * before.isalpha() + said.replace(",", "") + " " * after.isalpha()
 
     return re.sub(
-        rf"(?P<whole>\d{{1,3}}(?:{_THOUSANDS[code]}\d{{3}})+(?!\d)|\d+)"
-        rf"(?:{re.escape(point)}(?P<fraction>\d+)|(?P<ordinal>(?i:{_ORDINALS[code]}))\b|(?P<plural>['’]?s)\b)?",
+        rf"(?P<whole>\d{{1,3}}(?:{re.escape(style.thousands)}\d{{3}})+(?!\d)|\d+)"
+        rf"(?:{re.escape(style.point)}(?P<fraction>\d+)|(?P<ordinal>(?i:{style.ordinals}))\b|(?P<plural>['’]?s)\b)?",
         words,
         text,
     )

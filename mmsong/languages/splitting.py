@@ -8,8 +8,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from mmsong.languages.scripts import UNSPACED
 from mmsong.song import ELISION, Syllable
+from mmsong.song.scripts import UNSPACED
 
 Splitter = Callable[[str], list[Syllable]]
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from statistics import fmean, median
+from typing import ClassVar, Protocol
 
 from mmsong.song.song import Song, Syllable
 
@@ -18,21 +19,27 @@ _PAUSES = (0.85, 1.3, 1.8, 2.6, 3.6)
 _BARS = (0.45, 0.7, 0.97, 1.03, 1.4, 1.6, 1.85, 1.97, 2.03, 2.15, 2.6, 2.97, 3.03, 3.7, 3.97, 4.03, 4.3, 5.5, 8.1)
 _MARKS = dict.fromkeys(".!?…。！？", "stop") | dict.fromkeys(";:—–；：", "pause") | dict.fromkeys(",，、", "comma")
 _QUOTES = "\"'“”‘’«»()（）「」『』 "
-_LEANING = {"a", "an", "the", "and", "or", "but", "of", "to", "from", "with", "as", "my", "your", "our", "thy", "i"}
-_OPENING = {"and", "but", "or", "for", "when", "while", "where", "till", "if", "that", "oh", "o"}
+
+
+class WordRules(Protocol):
+    """The part of a `Language` that the line finder uses."""
+
+    capitalises_nouns: ClassVar[bool]
+    leaning_words: ClassVar[frozenset[str]]
+    opening_words: ClassVar[frozenset[str]]
 
 
 class BoundaryFeatures:
     """The cues of one stretch of a song. `kind` says what it has: `words` on notes, `notes` alone or `text` alone."""
 
-    def __init__(self, song: Song, syllables: Sequence[Syllable]) -> None:
+    def __init__(self, song: Song, syllables: Sequence[Syllable], language: WordRules | None) -> None:
         self.gaps: list[list[str]] = [[] for _ in range(len(syllables) + 1)]
         self._bars: list[float] = []
         worded, sung = any(syllable.text for syllable in syllables), bool(syllables[0].notes)
         self.kind = "text" if not sung else "words" if worded else "notes"
         self._style = "any"
         if worded:
-            self._add_words(syllables, song.language)
+            self._add_words(syllables, language)
         if sung and len(syllables) > 1:
             pauses = self._add_rhythm(syllables, song.ticks_per_quarter)
             self._add_tune(syllables, pauses)
@@ -45,22 +52,23 @@ class BoundaryFeatures:
         bars = bisect(_BARS, self._bars[stop] - self._bars[start]) if timed else "unknown"
         return f"syllables={stop - start} {self._style}", f"bars={bars} {self._style}"
 
-    def _add_words(self, syllables: Sequence[Syllable], language: str | None) -> None:
+    def _add_words(self, syllables: Sequence[Syllable], language: WordRules | None) -> None:
         texts = [syllable.text.strip(_QUOTES) for syllable in syllables]
         marks = [_MARKS.get(text[-1:], "none") for text in texts]
         capitals = [text[:1].isupper() and text.split("'")[0].split("’")[0] != "I" for text in texts]
         punctuated = sum(mark != "none" for mark in marks) > len(texts) / 40
-        case = _case(texts, marks, capitals, language)
+        nouns = bool(language and language.capitalises_nouns)
+        case = _case(texts, marks, capitals, nouns)
         for index, gap in pairwise(index for index, syllable in enumerate(syllables) if syllable.text):
             cues, mark, last, following = self.gaps[gap], marks[index], texts[index], texts[gap]
             cues.append(f"mark={mark if punctuated or mark != 'none' else 'unused'}")
-            if case != "unused" and not (language == "de" and capitals[gap] and mark == "none"):
+            if case != "unused" and not (nouns and capitals[gap] and mark == "none"):
                 letter = "capital" if capitals[gap] else "small" if following[:1].islower() else "other"
                 cues.append(f"letter={letter} {case} {'unmarked' if mark == 'none' else 'marked'}")
-            if language == "en":
+            if language:
                 whole_before = not index or syllables[index - 1].word_end
-                cues += ["leaning"] * (whole_before and last.lower() in _LEANING)
-                cues += ["opening"] * (syllables[gap].word_end and following.lower() in _OPENING)
+                cues += ["leaning"] * (whole_before and last.lower() in language.leaning_words)
+                cues += ["opening"] * (syllables[gap].word_end and following.lower() in language.opening_words)
         self._add_repeats("words", [text.lower() or index for index, text in enumerate(texts)], 3)
 
     def _add_rhythm(self, syllables: Sequence[Syllable], quarter: int) -> list[float]:
@@ -151,7 +159,7 @@ class BoundaryFeatures:
                 self.gaps[gap].append(f"{name}={bisect(_PAUSES, (total - pauses[gap]) / (len(gaps) - 1))}")
 
 
-def _case(texts: list[str], marks: list[str], capitals: list[bool], language: str | None) -> str:
+def _case(texts: list[str], marks: list[str], capitals: list[bool], capital_nouns: bool) -> str:
     """How capitals are used: to open each line as in `verse`, as in `prose`, or in no telling way."""
     if not 0 < sum(capitals[1:]) < 0.5 * len(texts):
         return "unused"
@@ -159,4 +167,4 @@ def _case(texts: list[str], marks: list[str], capitals: list[bool], language: st
     if len(after_commas) >= 2:
         return "verse" if fmean(after_commas) >= 0.3 else "prose"
     unforced = sum(capital and mark != "stop" for mark, capital in zip(marks, capitals[1:], strict=False))
-    return "verse" if language != "de" and unforced >= len(texts) / 16 else "prose"
+    return "verse" if not capital_nouns and unforced >= len(texts) / 16 else "prose"

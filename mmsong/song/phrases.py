@@ -1,7 +1,7 @@
 """Finding the lines of a song whose file marks none.
 
-Each way of cutting a stretch into lines scores the weights of its cues (see `cues`): those of every gap that
-ends a line, and those of every line's length. Dynamic programming finds the best in linear time.
+Each way of cutting a stretch into lines is scored by the weights of its `boundary_features`: those of every gap
+that ends a line, and those of every line's length. Dynamic programming finds the best in linear time.
 `benchmarks/fit_lines.py` fits the weights, as a semi-Markov conditional random field.
 """
 
@@ -11,7 +11,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby, pairwise
 
-from mmsong.song.boundary_features import BoundaryFeatures
+from mmsong.song.boundary_features import BoundaryFeatures, WordRules
 from mmsong.song.song import Line, Song, Syllable
 
 LONGEST = 24
@@ -22,8 +22,8 @@ _PASSAGE = 4
 """This many notes without words, such as an introduction, are not part of a line of words."""
 
 
-def find_lines(song: Song) -> Song:
-    """A copy of the song with each of its lines split into singable ones.
+def find_lines(song: Song, language: WordRules | None = None) -> Song:
+    """Return a copy of the song with each line split into singable ones. `language` adds cues from the words.
 
     The line ends that it has are kept, except around a few stray notes without words.
     """
@@ -32,7 +32,7 @@ def find_lines(song: Song) -> Song:
         Line(stretch[start:stop], line.section, line.section_start and stretch[start] is line.syllables[0])
         for line in _without_strays(song)
         for stretch in _stretches(line.syllables)
-        for start, stop in pairwise(_best_cuts(song, stretch))
+        for start, stop in pairwise(_best_cuts(song, stretch, language))
     ]
     return song
 
@@ -81,8 +81,8 @@ def _weights() -> dict[str, dict[str, float]]:
     return dict(json.loads(files("mmsong.song").joinpath("line_weights.json").read_bytes()))
 
 
-def _best_cuts(song: Song, syllables: Sequence[Syllable]) -> list[int]:
-    cues = BoundaryFeatures(song, syllables)
+def _best_cuts(song: Song, syllables: Sequence[Syllable], language: WordRules | None) -> list[int]:
+    cues = BoundaryFeatures(song, syllables, language)
     weight = _weights()[cues.kind].get
     gaps = [sum(weight(cue, 0.0) for cue in names) for names in cues.gaps]
     for gap in closed_gaps(syllables):

@@ -5,11 +5,11 @@ owns its notes; word ends, melisma and line ends are structure, never marks in t
 """
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from mmsong.song.scripts import WIDE
 from mmsong.song.theory import Key, Meter
 
 ELISION = "‿"
@@ -17,8 +17,6 @@ ELISION = "‿"
 
 SECTIONS = ("intro", "verse", "prechorus", "chorus", "bridge", "outro")
 """The section labels that readers map headers onto. Any other label is kept as it is."""
-
-_UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U000323af]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +70,7 @@ class Line:
         text, word_end = "", False
         for syllable in self.syllables:
             if syllable.text:
-                unspaced = _UNSPACED.search(text[-2:]) and _UNSPACED.search(syllable.text[:2])
+                unspaced = WIDE.search(text[-2:]) and WIDE.search(syllable.text[:2])
                 text += " " * (word_end and not unspaced) + syllable.text.replace(ELISION, " ")
                 word_end = syllable.word_end
         return text

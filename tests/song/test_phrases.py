@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from strategies import songs
 
-from mmsong import Line, Meter, Note, Song, Syllable
+from mmsong import Line, Meter, Note, Song, Syllable, languages
 from mmsong.song.phrases import LONGEST, find_lines
 
 VERSE = [
@@ -31,7 +31,7 @@ def ballad(words=True, verses=1):
 
 
 def lengths(song):
-    return [len(line.syllables) for line in find_lines(song).lines]
+    return [len(line.syllables) for line in find_lines(song, languages.rules(song.language)).lines]
 
 
 @pytest.mark.parametrize("words", [True, False])

@@ -2,8 +2,8 @@ import pytest
 
 from mmsong import Key, Line, Meter, MmsongError, Note, Song, Syllable, Tempo
 from mmsong.formats import text
+from mmsong.languages.labels import find_emotion, labelled
 from mmsong.song import parse_pitch, pitch_name, validate
-from mmsong.song.labels import find_emotion, labelled
 
 
 @pytest.mark.parametrize(

@@ -3,26 +3,10 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
-_NAMES = {
-    "intro": "intro|introduction|einleitung|vorspiel|前奏|引子|イントロ",
-    "verse": "verse|vers|stanza|strophe|couplet|主歌|aメロ|第[一二三四五六七八九十0-9]+[段节節]|[0-9]+番|a段",
-    "prechorus": "pre ?chorus|pre ?refrain|pré ?refrain|pre ?hook|[导導]歌|[预預前]副歌|bメロ",
-    "chorus": "chorus|refrain|kehrreim|kehrvers|副歌|大?サビ|b段",
-    "bridge": "bridge|middle (?:8|eight)|[桥橋]段|[过過]渡段?|cメロ",
-    "outro": "outro|coda|nachspiel|尾[声聲奏]|[结結]尾|アウトロ",
-    "interlude": "interlude|instrumental|zwischenspiel|[间間]奏",
-    "postchorus": "post ?chorus",
-}
-# These are also words of lyrics, so they need brackets or a colon.
-_MARKED_NAMES = {
-    "verse": "v(?= ?[0-9])",
-    "prechorus": "pre|lift|build",
-    "chorus": "hook|ch|cho|ref|chor",
-    "bridge": "pont|brücke",
-    "outro": "ending|end|schluss",
-    "interlude": r"(?:\w+ )?solo|(?:instrumental )?break",
-}
+from mmsong import languages
+
 _NUMBER = (
     "[0-9]{1,2}[a-c]?|[一二三四五六七八九十]|"
     "(?<![a-z])(?:[ivx]{1,4}|[a-d]|one|two|three|four|five|six|seven|eight|nine|ten)"
@@ -47,6 +31,16 @@ class Header:
     number: str = ""
     times: int = 1
     again: bool = False
+
+
+@cache
+def names_in(table: str) -> dict[str, str]:
+    """Merge one table of patterns, such as `section_names`, over all built-in languages."""
+    merged: dict[str, str] = {}
+    for language in languages.built_in().values():
+        for kind, pattern in getattr(language, table).items():
+            merged[kind] = f"{merged[kind]}|{pattern}" if kind in merged else pattern
+    return merged
 
 
 def section_label(header: str) -> str | None:
@@ -95,8 +89,8 @@ def _named(row: str) -> Header | None:
         text = re.sub(r"(?<=\w) ?\([^()]*\)$", lambda note: " again" * bool(re.search(_AGAIN, note[0])), text)
     text, again = re.subn(_AGAIN, " ", text)
     text = " ".join(re.sub(r"[-‐‑–_#:]|\bthe\b(?= chorus)" if again else "[-‐‑–_#:]", " ", text).split())
-    for names in (_NAMES, _MARKED_NAMES) if marked else (_NAMES,):
-        for label, name in names.items():
+    for table in ("section_names", "marked_section_names")[: 1 + marked]:
+        for label, name in names_in(table).items():
             if match := re.fullmatch(f"(?:({_ORDINAL}) )?(?:{name}) ?({_NUMBER})?", text):
                 return Header(label, match[1] or match[2] or "", times, bool(again))
     return None

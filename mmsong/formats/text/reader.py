@@ -10,8 +10,8 @@ from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.text.outline import Outline, outline
 from mmsong.formats.text.splits import Splits, apply_splits, parse_splits
-from mmsong.languages.scripts import UNSPACED
 from mmsong.song import Line, Song, Syllable
+from mmsong.song.scripts import UNSPACED
 from mmsong.song.validation import MAX_SYLLABLES, check_limit
 
 MAX_TEXT_BYTES = 4 * 2**20

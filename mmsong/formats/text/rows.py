@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from mmsong.errors import MmsongError
-from mmsong.formats.text.headers import Header, parse_header, section_label, split_times
+from mmsong.formats.text.headers import Header, names_in, parse_header, section_label, split_times
 from mmsong.song.validation import MAX_LINES, check_limit
 
 LONGEST_ROW = 10_000
@@ -17,20 +17,15 @@ _CLOCK = r"(?:(\d{1,2}):(?=\d\d:\d\d\.))?(\d{1,3}):(\d{1,2})(?:[.:,](\d{1,3}))?"
 _TIME = re.compile(rf"\s*\[{_CLOCK}\]")
 _WORD_TIME = re.compile(rf"[\[<]{_CLOCK}[\]>]")
 _CHORD = r"(?:[A-G][#b♯♭]?(?:m|maj|min|dim|aug|sus|add|M|\+|[#b]?(?:[24-79]|1[13])){0,4}(?:/[A-G][#b]?)?|N\.C\.)"
-_FACTS = {
-    "title": "ti|title|song title|song|titel|titre|歌名|歌曲|歌曲名|曲名|[标標][题題]|タイトル",
+_TAGS = {
+    "title": "ti",
     "language": "la|lang|language",
     "syllables": "syllables",
     "section": "section",
-    "artist": "ar|artist|singer|performed|演唱|歌手|原唱",
-    "lyricist": "au|author|lyricist|lyrics|words|text|paroles|[作填]?[词詞]",
-    "composer": "composer|composed|music|tune|melody|melodie|musik|musique|作?曲",
-    "writer": "writers?|writer\\(s\\)|songwriters?|written|[词詞]曲|"
-    "(?:words|lyrics|music) (?:and|&) (?:words|lyrics|music)",
+    "artist": "ar",
+    "lyricist": "au",
     "translation": "translation",
-    "album": "al|album|[专專][辑輯]",
-    "credit": "arranged|arranger|produced|producer|translated|translator|copyright|source|key|tempo|capo|bpm|"
-    "[编編]曲|[制製]作人?|[监監][制製]|混音|[录錄]音|母[带帶]|和[声聲]|吉他|出品|[发發]行|op|sp",
+    "album": "al",
 }
 _SHORT_TAGS = ("ti", "la", "ar", "au", "al", "section", "syllables")
 
@@ -143,7 +138,8 @@ def _fact(line: str) -> tuple[str, str] | None:
             return None
     else:
         return None
-    kind = next((kind for kind, names in _FACTS.items() if re.fullmatch(names, name)), None)
+    known = (*_TAGS.items(), *names_in("credit_names").items())
+    kind = next((kind for kind, names in known if re.fullmatch(names, name)), None)
     return (kind, value.strip()) if kind else None
 
 

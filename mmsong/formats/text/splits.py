@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.languages.alphabetic import fold
-from mmsong.languages.scripts import UNSPACED
+from mmsong.song.scripts import UNSPACED
 
 _LETTERS = rf"[^\W\d_{UNSPACED}]+"
 _PUNCTUATION = r"[^\w\s|\\{‿]*"

@@ -17,9 +17,9 @@ from mmsong.formats.text.reader import guess_language
 from mmsong.formats.text.rows import Row, classify
 from mmsong.formats.text.splits import WORD, Splits, apply_splits, barred
 from mmsong.languages.alphabetic import fold
-from mmsong.languages.scripts import UNSPACED
 from mmsong.languages.splitting import spell_out
 from mmsong.song import SECTIONS, Line, Song, Syllable
+from mmsong.song.scripts import UNSPACED
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _Block = tuple[str | None, list[str]]

@@ -1,10 +1,13 @@
 """English: syllables as they are sung, stress, parts of speech and rhyme."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mmsong.languages import numbers
-from mmsong.languages.alphabetic import Alphabetic, Word, fold, words_of
+from mmsong.languages.alphabetic import Alphabetic, Word, fold
+from mmsong.languages.base import Prosody, words_of
+from mmsong.languages.english import words as word_lists
 from mmsong.languages.english.lexicon import entries
 from mmsong.languages.english.syllables import sing
 from mmsong.languages.english.tagging import tag_line
@@ -29,6 +32,56 @@ class English(Alphabetic):
     code = "en"
     name = "English"
     ampersand = "and"
+    numerals = numbers.Numerals("st|nd|rd|th", ",", ".", "point", "percent")
+    telltales = (
+        "the|and|you|your|my|with|that|this|it|she|they|our|from|what|when|where|love|thy|thou|.+'(m|ll|re|ve)|.+n't"
+    )
+    section_names = {
+        "intro": "intro|introduction",
+        "verse": "verse|stanza",
+        "prechorus": "pre ?chorus|pre ?refrain|pre ?hook",
+        "chorus": "chorus|refrain",
+        "postchorus": "post ?chorus",
+        "bridge": "bridge|middle (?:8|eight)",
+        "interlude": "interlude|instrumental",
+        "outro": "outro|coda",
+    }
+    marked_section_names = {
+        "verse": "v(?= ?[0-9])",
+        "prechorus": "pre|lift|build",
+        "chorus": "hook|ch|cho|ref",
+        "interlude": r"(?:\w+ )?solo|(?:instrumental )?break",
+        "outro": "ending|end",
+    }
+    credit_names = {
+        "title": "title|song title|song",
+        "artist": "artist|singer|performed",
+        "lyricist": "author|lyricist|lyrics|words|text",
+        "composer": "composer|composed|music|tune|melody",
+        "writer": r"writers?|writer\(s\)|songwriters?|written|(?:words|lyrics|music) (?:and|&) (?:words|lyrics|music)",
+        "album": "album",
+        "credit": "arranged|arranger|produced|producer|translated|translator|copyright|source|key|tempo|capo|bpm",
+    }
+    leaning_words = words_of("a an the and or but of to from with as my your our thy i")
+    opening_words = words_of("and but or for when while where till if that oh o")
+    positive_words = (
+        r"\b(?:joy\w*|happ(?:y|iness)|glad\w*|smil\w+|laugh\w*|sunshine|sunny|bright\w*|sweet\w*|danc\w+|merr\w+"
+        r"|cheer\w*|delight\w*|rejoic\w+|prais\w+|glor\w+|bless\w*|hope|kiss\w*|wonderful|beautiful|together"
+        r"|shin(?:e|es|ing))\b"
+    )
+    negative_words = (
+        r"\b(?:sad\w*|sorrow\w*|tears?|weep\w*|wept|cr(?:y|ies|ied|ying)|pain\w*|grie[fv]\w*|lonel\w+|alone"
+        r"|dea(?:d|th)|d(?:ie|ies|ied|ying)|dark\w*|cold|broken|lost|gone|goodbye|farewell|weary|fear\w*|mourn\w*"
+        r"|hurts?|empty)\b"
+    )
+    bad_endings = word_lists.BAD_ENDINGS
+    bad_endings_complete = True
+    common_words = 14_000
+    # Words that can also close a clause ("hold on", "love her") are left out.
+    judged_endings = words_of(
+        "a an the and or but nor if than because as of to at from into onto unto with my your our their its thy "
+        "whose every i'm i'll i've you're we're they're it's"
+    )
 
     def lookup(self, text: str) -> tuple[tuple[str, ...], tuple[int, ...]] | None:
         """The syllables of a word without punctuation, as `split` gives them, and their stresses.
@@ -54,7 +107,28 @@ class English(Alphabetic):
         return tag_line(words)
 
     def spell_numbers(self, text: str) -> str:
-        return numbers.spell(text, self.code)
+        text = re.sub(r"\$(\d+(?:,\d{3})*)", lambda x: f"{x[1]} dollar{'s' * (x[1] != '1')}", text)
+        return super().spell_numbers(text)
 
     def is_word(self, text: str) -> bool:
         return text in entries()
+
+    def count_syllables(self, word: str) -> int:
+        if found := self.lookup(word):
+            return len(found[0])
+        return max(1, len(re.findall("[aeiouy]+", re.sub(r"(?<=[^aeiouy])(?<![^aeiouyl]l)e$", "", word.lower()))))
+
+    def is_bad_ending(self, word: str) -> bool:
+        return word in self.bad_endings or word.endswith("'s")
+
+    def is_weak(self, word: str, prosody: Sequence[Prosody]) -> bool:
+        return word in word_lists.WEAK
+
+    def is_whole(self, word: str) -> bool:
+        return word_lists.is_whole(word) and bool(self.lookup(word))
+
+    def is_plain(self, word: str) -> bool:
+        return word_lists.is_plain(word)
+
+    def usual_spelling(self, word: str) -> str:
+        return word.capitalize() if word.partition("'")[0] == "i" else word
