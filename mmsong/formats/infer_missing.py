@@ -17,7 +17,7 @@ _NO_OPTIONS = ReadOptions()
 
 
 def complete(song: Song, options: ReadOptions = _NO_OPTIONS, *, guess: bool = True) -> Song:
-    """A valid copy of a song as read, with the options applied and the unknowns found and named in `guessed`.
+    """Return a valid copy of a song as read, with the options applied and the unknowns found and named in `guessed`.
 
     A reader asks for lines by putting `lines` in `guessed`, and for major or minor with `mode`. Without
     `guess`, only the options apply, and words that have no language get one.
@@ -64,14 +64,15 @@ def _set_key(song: Song) -> None:
 
 
 def _before_unspaced(song: Song) -> list[Syllable]:
-    """The Chinese or Japanese syllables that another follows in the same line."""
+    """Return the Chinese or Japanese syllables that another follows in the same line."""
     pairs = (pair for line in song.lines for pair in pairwise(line.syllables))
     return [first for first, second in pairs if CJK.search(first.text) and CJK.search(second.text)]
 
 
 def _states_word_ends(song: Song) -> bool:
-    """Most files end a word at every character, at none, or only between clauses. That says nothing of words.
+    """Tell whether a file marks real word ends in Chinese or Japanese.
 
+    Most end a word at every character, at none, or only between clauses, which says nothing of words.
     A file that names its language and marks its lines is one of ours, and means what it says.
     """
     if song.source and song.language and "lines" not in song.guessed:
@@ -92,7 +93,7 @@ def _open_word_ends(song: Song) -> None:
 
 
 def _break_lines(song: Song, breaks: tuple[int, ...]) -> list[Line]:
-    """Lines that end after exactly these notes, and after the last. Each is in the section where it starts."""
+    """Return lines that end after exactly these notes, and after the last. Each is in the section where it starts."""
     _check_breaks(breaks, len(song.notes))
     ends, count, opened_in = {0, *breaks}, 0, None
     lines: list[Line] = []
@@ -107,7 +108,7 @@ def _break_lines(song: Song, breaks: tuple[int, ...]) -> list[Line]:
             for number in range(count + 1, count + len(syllable.notes)):
                 if number in ends:
                     raise MmsongError(
-                        f"--breaks has {number}, but notes {count + 1} to {count + len(syllable.notes)} are "
+                        f"`breaks=` has {number}, but notes {count + 1} to {count + len(syllable.notes)} are "
                         "sung to one syllable. Break before or after them."
                     )
             lines[-1].syllables.append(syllable)
@@ -117,16 +118,16 @@ def _break_lines(song: Song, breaks: tuple[int, ...]) -> list[Line]:
 
 def _check_breaks(breaks: tuple[int, ...], notes: int) -> None:
     if not notes:
-        raise MmsongError("--breaks counts the notes that the words are sung to, and there are none. Leave it out.")
+        raise MmsongError("`breaks=` counts the notes that the words are sung to, and there are none. Leave it out.")
     if not breaks:
-        raise MmsongError("--breaks is empty. Give the notes that end lines, such as 8,14,22.")
+        raise MmsongError("`breaks=` is empty. Give the notes that end lines, such as 8,14,22.")
     for number in breaks:
         if not 1 <= number <= notes:
             raise MmsongError(
-                f"--breaks has {number}, but the melody has notes 1 to {notes}. `mmsong inspect` shows their numbers."
+                f"`breaks=` has {number}, but the melody has notes 1 to {notes}. `mmsong inspect` shows their numbers."
             )
     for first, second in pairwise(breaks):
         if first >= second:
             raise MmsongError(
-                f"--breaks has {second} after {first}. Count notes from the start of the song, such as 8,14,22."
+                f"`breaks=` has {second} after {first}. Count notes from the start of the song, such as 8,14,22."
             )

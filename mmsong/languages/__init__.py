@@ -32,7 +32,7 @@ class _Unknown(Language):
     code = name = ""
 
     def split(self, text: str) -> list[Syllable]:
-        raise MmsongError("the language of the words is not known. Give it with language=.")
+        raise MmsongError("the language of the words is not known. Give it with `language=`.")
 
     def analyse(self, syllables: Sequence[Syllable]) -> list[Prosody]:
         return [Prosody()] * len(syllables)
@@ -57,7 +57,7 @@ def get(code: str) -> Language:
         return language
     own = ", ".join(f"{code} ({language.name})" for code, language in built_in().items())
     raise MmsongError(
-        f"the language {code!r} is not known. Give --language with one of {own}, or another ISO 639 code, such as nl "
+        f"the language {code!r} is not known. Give `language=` with one of {own}, or another ISO 639 code, such as nl "
         f"or ko. To add a language, put its hyphenation patterns in {data_home() / 'languages'} as hyph_CODE.dic, or "
         f"register a class under the entry point {GROUP}. See docs/new-languages.md."
     )

@@ -34,7 +34,7 @@ class Word:
     rhyme: str | None = None
 
     def cut(self, text: str) -> list[str]:
-        """The syllables of the word as `text` spells it."""
+        """Return the syllables of the word as `text` spells it."""
         return [text[start:stop] for start, stop in pairwise((*self.starts, len(text)))]
 
 
@@ -52,23 +52,23 @@ def fold(text: str) -> str:
 
 
 def unaccented(text: str) -> str:
-    """The text without accents, and as long as it was."""
+    """Return the text without accents, and as long as it was."""
     return text if text.isascii() else "".join(_BARE.get(x) or unicodedata.normalize("NFKD", x)[0] for x in text)
 
 
 def alphabet(letter: str) -> str:
-    """The first word of a letter's name in Unicode, such as `LATIN`."""
+    """Return the first word of a letter's name in Unicode, such as `LATIN`."""
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def word_pattern(marks: str = "") -> re.Pattern[str]:
-    """What finds the words of a folded text. `marks` may follow a letter within a word."""
+    """Compile the pattern that finds the words of a folded text. `marks` may follow a letter within a word."""
     later = f"'?{_LETTER}" + f"|[{marks}]" * bool(marks)
     return re.compile(f"{_LETTER}(?:{later}){{0,{LONGEST_WORD}}}(?:(?<=...in)')?")
 
 
 def by_part_of_speech(**words: str) -> dict[str, str]:
-    """The part of speech of each word or tag, from a text that lists them for each part."""
+    """Return the part of speech of each word or tag, from a text that lists them for each part."""
     return {word: pos for pos, text in words.items() for word in text.split()}
 
 
@@ -83,7 +83,7 @@ class Alphabetic(Language):
 
     @abstractmethod
     def word(self, text: str, tag: str | None = None) -> Word:
-        """How a word in lower case is sung. It has at least one syllable."""
+        """Return how a word in lower case is sung. It has at least one syllable."""
 
     @abstractmethod
     def tag(self, words: tuple[str, ...]) -> Sequence[tuple[str | None, str | None]]:
@@ -94,18 +94,18 @@ class Alphabetic(Language):
         return numbers.spell(text, self.code, self.numerals) if self.numerals else numbers.refuse(text)
 
     def is_word(self, text: str) -> bool:
-        """Whether a dictionary has this word, so that hyphens inside it only mark its syllables."""
+        """Tell whether a dictionary has this word, so that hyphens inside it only mark its syllables."""
         return False
 
     def elides(self, word: str, following: str) -> bool:
-        """Whether a word's last syllable shares its note with the next word's first. Both have their punctuation."""
+        """Tell whether a word's last syllable shares a note with the next word's first. Both keep their marks."""
         return False
 
     def split(self, text: str) -> list[Syllable]:
         return split_line(text, self.split_word, lambda run: [Syllable(character) for character in run], self.elides)
 
     def split_word(self, text: str) -> list[Syllable]:
-        """The syllables of what stands between two spaces. Empty if it is all punctuation."""
+        """Return the syllables of what stands between two spaces. Empty if it is all punctuation."""
         if len(text) > LONGEST_WORD:
             raise MmsongError(f"{text[:20]!r}... has over {LONGEST_WORD} characters and no space. Split it into words.")
         text = self.ampersand if text == "&" else self.spell_numbers(text) if re.search(r"\d", text) else text
@@ -135,7 +135,7 @@ class Alphabetic(Language):
         return syllables
 
     def analyse(self, syllables: Sequence[Syllable]) -> list[Prosody]:
-        tokens = self._tokens(syllables)
+        tokens = self.tokens(syllables)
         result = [Prosody()] * len(syllables)
         for token, (pos, tag) in zip(tokens, self.tag(tuple(token.text for token in tokens)), strict=True):
             word = self.word(fold(token.text), tag)
@@ -146,7 +146,8 @@ class Alphabetic(Language):
                     result[slot] = Prosody(stress, None, pos, tag, rhyme)
         return result
 
-    def _tokens(self, syllables: Sequence[Syllable]) -> list[Token]:
+    def tokens(self, syllables: Sequence[Syllable]) -> list[Token]:
+        """Group the letters of a line's syllables into words."""
         text, slots = "", []
         for index, syllable in enumerate(syllables):
             piece = unicodedata.normalize("NFC", syllable.text).translate(_APOSTROPHES) + " " * syllable.word_end
@@ -162,7 +163,7 @@ class Alphabetic(Language):
 
 
 def _stresses(word: Word, slots: list[int]) -> dict[int, int | None]:
-    """The stress of each syllable that a score gave the word: that of the vowel which it holds."""
+    """Return the stress of each syllable that a score gave the word: that of the vowel which it holds."""
     if not word.stresses:
         return dict.fromkeys(slots)
     stresses: dict[int, int | None] = dict.fromkeys(slots, 0)

@@ -75,11 +75,11 @@ class Chinese(Language):
 
     @abstractmethod
     def read(self, text: str) -> list[str | None]:
-        """A reading for each character of a line; None where there is none."""
+        """Return a reading for each character of a line; None where there is none."""
 
     @abstractmethod
     def sound(self, reading: str) -> tuple[int, str] | None:
-        """The tone and the rhyme class of a reading; None if it is not one."""
+        """Return the tone and the rhyme class of a reading; None if it is not one."""
 
     def split(self, text: str) -> list[Syllable]:
         if _HAN.search(text):
@@ -151,7 +151,7 @@ def _analyse_english(syllables: list[Syllable]) -> list[Prosody]:
 
 
 def _characters(syllables: Sequence[Syllable]) -> tuple[str, list[list[int]]]:
-    """The line with all but its characters blanked, and where in it each syllable's characters are."""
+    """Return the line with all but its characters blanked, and where in it each syllable's characters are."""
     text, places = "", []
     for syllable in syllables:
         piece = re.sub(f"[^{HAN}]+", " ", unicodedata.normalize("NFC", syllable.text))
@@ -161,7 +161,7 @@ def _characters(syllables: Sequence[Syllable]) -> tuple[str, list[list[int]]]:
 
 
 def runs_together(text: str) -> bool:
-    """Whether two common words share a character, as in 笑容易, and no reading of the line gives each its own."""
+    """Tell whether two common words overlap on one character, as 笑容 and 容易 do in 笑容易."""
     counts, words = _segmenter().tokenizer.FREQ, _words(text)
     alone = [ends and (not i or words[i - 1][1]) and tag[0] not in _LIGHT for i, (tag, ends) in enumerate(words)]
     common = [counts.get(text[i : i + 2], 0) >= _COMMON for i in range(len(text) - 1)]
@@ -169,7 +169,7 @@ def runs_together(text: str) -> bool:
 
 
 def simplified(text: str) -> str:
-    """The text in simplified characters, which are what jieba and pypinyin know words in. The length is kept."""
+    """Return the text in simplified characters, which are what jieba and pypinyin know words in. The length is kept."""
     converted = _converter().convert(text)
     return converted if len(converted) == len(text) else text
 

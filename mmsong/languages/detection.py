@@ -26,7 +26,7 @@ _PRIOR = {"en": 8, "de": 3, "fr": 3, "it": 2, "es": 2, "pt": 2, "la": 2, "ru": 3
 
 
 def detect(text: str) -> str | None:
-    """The ISO 639 code of a text's language, which may be one that `get` does not know. None without letters."""
+    """Return the ISO 639 code of a text's language, which may be one that `get` does not know. None without letters."""
     text = unicodedata.normalize("NFKC", text[:_SAMPLE]).replace("’", "'")
     words = _WORD.findall(text.lower())
     han, kana = len(re.findall(f"[{HAN}]", text)), len(re.findall(f"[{KANA}]", text))

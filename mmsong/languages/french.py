@@ -89,7 +89,7 @@ def _sing(text: str) -> Word:
 
 
 def _rhyme(ending: str) -> str:
-    """The ending respelt by sound. A mute e stays, since it is sung: `vie` does not rhyme with `ami`."""
+    """Return the ending respelt by sound. A mute e stays, since it is sung: `vie` does not rhyme with `ami`."""
     for spelling, sound in (
         ("^(?:i|u(?!i))(?=[aeoéè].|[aoé]$)|^u(?=i)", ""),
         ("e[rz]$|ée(?=.)", "é"),

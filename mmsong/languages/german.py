@@ -130,7 +130,7 @@ def _main_stress(text: str, starts: list[int], prefixed: bool) -> int:
 
 
 def _rhyme(ending: str) -> str:
-    """The ending respelt by sound, so that `Herz` meets `Schmerz` and `Lied` meets `zieht`."""
+    """Return the ending respelt by sound, so that `Herz` meets `Schmerz` and `Lied` meets `zieht`."""
     for spelling, sound in (
         ("'", ""),
         ("^u(?=[aeioäöü])", ""),

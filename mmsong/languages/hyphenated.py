@@ -31,7 +31,7 @@ _APART = (
 
 
 def patterns_of(code: str) -> Path | None:
-    """A language's file of patterns: the user's own, else pyphen's."""
+    """Return a language's file of patterns: the user's own, else pyphen's."""
     import pyphen
 
     own = data_home() / "languages" / f"hyph_{code}.dic"
@@ -67,7 +67,7 @@ class Hyphenated(Alphabetic):
             self.alphabets = _WITH_VOWELS
 
     def stress(self, syllables: list[str]) -> int | None:
-        """Which of a word's two or more syllables is stressed, as an index such as 0 or -2. None if it is not known."""
+        """Return the index, such as 0 or -2, of the stressed one of two or more syllables. None if it is unknown."""
         return _STRESS.get(self.code)
 
     def word(self, text: str, tag: str | None = None) -> Word:
@@ -91,7 +91,7 @@ class Hyphenated(Alphabetic):
         return Word(tuple(starts), tuple(vowels), stresses, unaccented(rhyme))
 
     def _nuclei(self, text: str, cuts: list[int]) -> list[tuple[int, int]]:
-        """Where each syllable's vowels start and stop."""
+        """Return where each syllable's vowels start and stop."""
         sung = [bare in _VOWELS and letter not in "йў" for letter, bare in zip(text, unaccented(text), strict=True)]
         for i, letter in enumerate(text):
             if letter in _SYLLABIC.get(self.code, "") and i and not any(sung[i - 1 : i + 2]):
@@ -107,7 +107,7 @@ class Hyphenated(Alphabetic):
         return nuclei
 
     def elides(self, word: str, following: str) -> bool:
-        """A word without a vowel, such as Russian `в`, shares the next one's note."""
+        """Join a word without a vowel, such as Russian `в`, to the next word's first note."""
         letters = "".join(filter(str.isalpha, fold(word)))
         return len(letters) == 1 and alphabet(letters) in _WITH_VOWELS and not self._nuclei(letters, [])
 

@@ -62,14 +62,14 @@ def spell(text: str, code: str, style: Numerals) -> str:
 
 
 def refuse(text: str) -> str:
-    """The text, unless it has digits: for a language in which we cannot say them."""
+    """Return the text, unless it has digits: for a language in which we cannot say them."""
     if number := re.search(r"\d+", text):
         raise MmsongError(f"how {number[0]} is sung is not known in this language. Write it as words.")
     return text
 
 
 def chinese(digits: str, *, year: bool = False) -> str:
-    """A number in Chinese characters. Years, and long or zero-led numbers, are read digit by digit."""
+    """Return a number in Chinese characters. Years, and long or zero-led numbers, are read digit by digit."""
     number = int(digits[:9])
     if (year and len(digits) == 4) or len(digits) > 8 or int(digits[0]) == 0:
         return "".join(_CHINESE_DIGITS[int(digit)] for digit in digits)

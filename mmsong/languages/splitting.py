@@ -27,7 +27,7 @@ _OPENING = re.compile(r"[(\[{<“‘«„¿¡（「『《〈【]+")
 def split_line(
     text: str, spaced: Splitter, unspaced: Splitter, elides: Callable[[str, str], bool] | None = None
 ) -> list[Syllable]:
-    """The syllables of a line. Punctuation goes with the syllable beside it; a line of nothing else is empty.
+    """Return the syllables of a line. Punctuation goes with the syllable beside it; a line of nothing else is empty.
 
     `spaced` splits a word with its punctuation, and `unspaced` a run of Chinese or Japanese with its readings.
     `elides` tells whether two words share a note. A word that the user split keeps its last syllable to itself.
@@ -86,7 +86,7 @@ def _elided(word: str, spaced: Splitter) -> list[Syllable]:
 
 
 def spell_out(syllables: list[Syllable]) -> str:
-    """A word with the marks that make `split_line` give exactly these syllables."""
+    """Return a word with the marks that make `split_line` give exactly these syllables."""
 
     def escape(text: str) -> str:
         return re.sub(rf"[\s\\|{{}}{UNSPACED}]", r"\\\g<0>", text)

@@ -41,7 +41,7 @@ def _split_word(text: str) -> list[Syllable]:
 
 
 def _rhyme(text: str) -> str | None:
-    """Unicode names a syllable by its sound, as in `HANGUL SYLLABLE RANG`. Any other character rhymes with itself."""
+    """Take the rhyme from a Unicode name such as `HANGUL SYLLABLE RANG`. Any other character rhymes with itself."""
     letters = [letter for letter in unicodedata.normalize("NFC", text) if letter.isalpha()]
     if not letters:
         return None

@@ -1,4 +1,4 @@
-"""`Song`, the object that every other part of mmsong speaks.
+"""`Song`, the data model that every other part of mmsong uses.
 
 Time is whole ticks from the start of the first bar, which a pickup fills only in part. A syllable
 owns its notes; word ends, melisma and line ends are structure, never marks in the text.
@@ -211,7 +211,7 @@ class Song:
         return "\n\n".join(filter(None, blocks))
 
     def bars(self, end: int | None = None) -> Iterator[Bar]:
-        """The bars that start before tick `end` (default: the song's end). An unknown metre counts as 4/4."""
+        """Return the bars that start before tick `end` (default: the song's end). An unknown metre counts as 4/4."""
         end = self.end if end is None else end
         meters = self.meters or [Meter()]
         for meter, following in zip(meters, [*meters[1:], None], strict=True):
@@ -220,17 +220,17 @@ class Song:
                 yield Bar(onset, min(length, following.onset - onset) if following else length, meter)
 
     def locate(self, tick: int) -> tuple[Meter, int]:
-        """The metre at a tick, and the ticks since the last bar line. An unknown metre counts as 4/4."""
+        """Return the metre at a tick, and the ticks since the last bar line. An unknown metre counts as 4/4."""
         meter = next((meter for meter in reversed(self.meters) if meter.onset <= tick), Meter())
         return meter, (tick - meter.onset) % meter.bar_ticks(self.ticks_per_quarter)
 
     def strength(self, tick: int) -> int:
-        """The metrical weight of a tick, from 0 to 5 (see `Meter.strength`)."""
+        """Return the metrical weight of a tick, from 0 to 5 (see `Meter.strength`)."""
         meter, position = self.locate(tick)
         return meter.strength(position, self.ticks_per_quarter)
 
     def seconds(self, tick: int) -> float:
-        """The time of a tick. Before the first tempo, or without one, the tempo is 120."""
+        """Return the time of a tick. Before the first tempo, or without one, the tempo is 120."""
         seconds, last = 0.0, Tempo(120)
         for tempo in self.tempos:
             if tempo.onset >= tick:
@@ -240,7 +240,7 @@ class Song:
         return (seconds + (tick - last.onset) / last.bpm) * 60 / self.ticks_per_quarter
 
     def copy(self) -> "Song":
-        """A copy that can be changed without changing this song."""
+        """Return a copy that can be changed without changing this song."""
         return replace(
             self,
             lines=[replace(x, syllables=[replace(s, notes=[*s.notes]) for s in x.syllables]) for x in self.lines],
@@ -260,7 +260,7 @@ class Song:
         write(self, path, dialect=dialect, force=force)
 
     def _repr_html_(self) -> str:
-        """What a notebook shows: the score, with a player."""
+        """Return what a notebook shows: the score, with a player."""
         from mmsong.formats.notebook import html
 
         return html(self)

@@ -191,7 +191,7 @@ def test_a_tag_overrules_a_word_everywhere_but_where_it_is_marked():
         (b"[Chorus]\n" + b"la x99\n" * 100 + b"Chorus x99\n" * 100, "10,000 lines"),
         (b"la " * 4000, "line 1 has over"),
         (b"The sun\n" + b"la" * 80, "line 2: .* no space"),
-        ("Tuuli laulaa järven yllä\nja minä kuljen kotiin".encode(), "'fi'.*--language"),
+        ("Tuuli laulaa järven yllä\nja minä kuljen kotiin".encode(), "'fi'.*language="),
         (b"[Syllables: fire]\nThe fire", r"fi\|re"),
     ],
     ids=range(13),

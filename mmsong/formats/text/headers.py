@@ -44,13 +44,13 @@ def names_in(table: str) -> dict[str, str]:
 
 
 def section_label(header: str) -> str | None:
-    """The label that a header such as `Verse 2:` or `【副歌】` stands for; None if it names no kind of section."""
+    """Return the label that a header such as `Verse 2:` or `【副歌】` stands for, or None if it is no header."""
     found = _named(header)
     return found.label if found else None
 
 
 def parse_header(row: str) -> Header | None:
-    """The header that a row is. Anything alone in square brackets is one, and keeps its own words as the label."""
+    """Parse a row as a header. Anything alone in square brackets is one, with its own words as the label."""
     if found := _named(row):
         return found
     if own := re.fullmatch(r"\[([^\[\]]{0,100})\]|【([^【】]{0,100})】", row):
@@ -60,7 +60,7 @@ def parse_header(row: str) -> Header | None:
 
 
 def split_times(text: str) -> tuple[str, int]:
-    """The text without a closing `x2` or `(3 times)`, and that count; 1 if there is none."""
+    """Return the text without a closing `x2` or `(3 times)`, and that count; 1 if there is none."""
     tail = max(0, len(text) - 24)
     ending = text[tail:].translate(str.maketrans("（）X\xa0", "()x "))
     for match in _TIMES.finditer(ending):
@@ -97,5 +97,5 @@ def _named(row: str) -> Header | None:
 
 
 def _unopened(count: str) -> bool:
-    """Whether a count took the bracket that closes its header, as in `[Chorus x2]`."""
+    """Tell whether a count took the bracket that closes its header, as in `[Chorus x2]`."""
     return count[-1] in ")]" and count[0] not in "(["

@@ -41,7 +41,7 @@ class Outline:
 
 
 def outline(text: str) -> Outline:
-    """The structure of a lyric file. No language is needed for it."""
+    """Return the structure of a lyric file. No language is needed for it."""
     rows = _without_numbers(_without_bullets(_single_spaced(find_rows(text))))
     rows = _with_title(rows)
     return Outline(_unrolled(_sections([row for row in rows if not row.fact])), [row for row in rows if row.fact])
@@ -81,7 +81,7 @@ def _without_numbers(rows: list[Row]) -> list[Row]:
 
 
 def _with_title(rows: list[Row]) -> list[Row]:
-    """The rows, with a title on top and the name under it turned into facts."""
+    """Return the rows, with a title on top and the name under it turned into facts."""
     first = next((i for i, row in enumerate(rows) if row.words or row.header), len(rows))
     stop = next((i for i in range(first, len(rows)) if not rows[i].words), len(rows))
     top = [row.words for row in rows[first:stop]]
@@ -103,7 +103,7 @@ def _with_title(rows: list[Row]) -> list[Row]:
 
 
 def _artist(top: list[str], body: list[str]) -> str | None:
-    """The name on the second line, if the first two are a title and a name."""
+    """Return the name on the second line, if the first two are a title and a name."""
     if top[1].startswith("by ") and is_name(top[1][3:]) and is_name(top[0].strip("#* ")):
         return top[1][3:]
     called = (
@@ -116,12 +116,12 @@ def _artist(top: list[str], body: list[str]) -> str | None:
 
 
 def _stands_out(row: str, body: list[str]) -> bool:
-    """Whether it has capitals that the lyric's lines do not."""
+    """Tell whether it has capitals that the lyric's lines do not."""
     return (is_name(row) and 2 * sum(map(is_name, body)) < len(body)) or (row.isupper() and not body[0].isupper())
 
 
 def _looks_like_title(row: str, body: list[str], rest: list[Row]) -> bool:
-    """A first line that stands alone is sung, unless something else about it says title."""
+    """Tell whether a first line that stands alone is a title. Without another sign of that, it is sung."""
     if row.endswith(_SENTENCE_ENDS) or len(row) > 60:
         return False
     after = next(other for other in rest if not other.gap)
@@ -153,7 +153,7 @@ def _sections(rows: list[Row]) -> list[Section]:
 
 
 def _unrolled(sections: list[Section]) -> list[Section]:
-    """The sections as sung. A header with no words stands for the last section that had its name."""
+    """Return the sections as sung. A header with no words stands for the last section that had its name."""
     sung: list[Section] = []
     earlier: dict[tuple[str | None, str], Section] = {}
     lines = 0

@@ -39,7 +39,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
 
 
 def parse(text: str, language: str | None = None) -> Song:
-    """The words of a lyric, without a melody. The language is detected unless it is given, here or in the text."""
+    """Parse a lyric into a song without notes. The language is detected unless it is given, here or in the text."""
     check_limit(len(text), MAX_TEXT_BYTES, "characters")
     page = outline(text)
     song = Song()
@@ -98,7 +98,7 @@ def _take_facts(page: Outline, song: Song) -> Splits:
 
 
 def guess_language(lines: list[str]) -> str | None:
-    """The language of lines that may hold the user's marks. A reading in Jyutping says Cantonese."""
+    """Return the language of lines that may hold the user's marks. A reading in Jyutping says Cantonese."""
     text = "\n".join(lines)
     if re.search(r"\{(?:[a-z]+[1-6] )*[a-z]+(?:6|[ptkm][1-6])\}", text):
         return "yue"
@@ -112,6 +112,6 @@ def _detected(lines: list[str]) -> str:
     if not languages.knows(code):
         raise MmsongError(
             f"the words seem to be in the language {code!r}, which is not known. "
-            "If they are in another, say which with --language. To add this one, see docs/new-languages.md."
+            "If they are in another, say which with `language=`. To add this one, see docs/new-languages.md."
         )
     return code

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from mmsong.errors import MmsongError
 from mmsong.formats.text.headers import Header, names_in, parse_header, section_label, split_times
+from mmsong.song.chords import is_chord
 from mmsong.song.validation import MAX_LINES, check_limit
 
 LONGEST_ROW = 10_000
@@ -16,7 +17,6 @@ _INVISIBLE = re.compile("[\xad\x1a\u200b\u200c\u200e\u200f\u202a-\u202e\u2060\u2
 _CLOCK = r"(?:(\d{1,2}):(?=\d\d:\d\d\.))?(\d{1,3}):(\d{1,2})(?:[.:,](\d{1,3}))?"
 _TIME = re.compile(rf"\s*\[{_CLOCK}\]")
 _WORD_TIME = re.compile(rf"[\[<]{_CLOCK}[\]>]")
-_CHORD = r"(?:[A-G][#b♯♭]?(?:m|maj|min|dim|aug|sus|add|M|\+|[#b]?(?:[24-79]|1[13])){0,4}(?:/[A-G][#b]?)?|N\.C\.)"
 _TAGS = {
     "title": "ti",
     "language": "la|lang|language",
@@ -51,9 +51,9 @@ class Row:
 
 
 def find_rows(text: str) -> list[Row]:
-    """The rows of a text in singing order, which time tags decide where there are any."""
+    """Return the rows of a text in singing order, which time tags decide where there are any."""
     if re.search("[\0-\x08\x0e-\x19\x1b\ud800-\udfff]", text):
-        raise MmsongError("it holds binary data, not lyrics. Give plain text, or name its encoding with --encoding.")
+        raise MmsongError("it holds binary data, not lyrics. Give plain text, or name its encoding with `encoding=`.")
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\r\r\n", "\n")
     text = re.sub("[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
     lines = text.splitlines()
@@ -90,7 +90,7 @@ def _in_time_order(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
 
 
 def classify(line: str, number: int = 0) -> list[Row]:
-    """What one line says: one row, or a header and the words after it, or nothing."""
+    """Return what one line says: one row, or a header and the words after it, or nothing."""
     if line.startswith("\\"):
         return [Row(number, line[1:], literal=True)]
     if fact := _fact(line):
@@ -106,7 +106,7 @@ def classify(line: str, number: int = 0) -> list[Row]:
     if not re.search(r"[^\W_]|\S\||\|\S", line):
         return [Row(number)] if not line or re.fullmatch(r"[-=*_~—–#·• ]{3,}", line) else []
     tokens = line.replace("|", " ").split()
-    if all(re.fullmatch(rf"\[?{_CHORD}\]?", token) for token in tokens) and set(tokens) - {"A", "Am", "Ab"}:
+    if all(is_chord(token.strip("[]")) for token in tokens) and set(tokens) - {"A", "Am", "Ab"}:
         return [Row(number, fact=("chords", line))]
     lead = re.match(r"[\[(【（][^\[\]()【】（）]{1,40}[\])】）]:?|[^:：]{1,20}[:：]", words)
     if lead and section_label(lead[0]) and (lead[0][0] in "[(【（" or section_label(lead[0][:-1])):
@@ -118,13 +118,14 @@ def classify(line: str, number: int = 0) -> list[Row]:
 
 
 def _words(line: str, number: int) -> list[Row]:
-    """The row of a line's words, without chords in brackets or the singer's part in a duet."""
-    line = re.sub(rf"\[{_CHORD}\]|^\s*(?:[男女合][:：]|[(（][男女合][)）])", "", line).strip()
+    """Return the row of a line's words, without chords in brackets or the singer's part in a duet."""
+    line = re.sub(r"\[([^][]+)\]", lambda tag: "" if is_chord(tag[1]) else tag[0], line)
+    line = re.sub(r"^\s*(?:[男女合][:：]|[(（][男女合][)）])", "", line).strip()
     return [Row(number, line)] if line else []
 
 
 def _fact(line: str) -> tuple[str, str] | None:
-    """A tag (`[ar:Name]`), or a credit as people write one (`Words: Name`, `Music by Name`)."""
+    """Return a tag (`[ar:Name]`), or a credit as people write one (`Words: Name`, `Music by Name`)."""
     if re.match(r"[©℗]|(?i:copyright|\(c\)) ?[©(\d]|(?i:all rights reserved)|https?://\S+$", line):
         return "copyright", line
     if re.fullmatch(r"(?i)\[(?:by|re|ve|tool|length|offset|id|hash|total|sign|encoding|#) ?:.*\]", line):
@@ -144,7 +145,7 @@ def _fact(line: str) -> tuple[str, str] | None:
 
 
 def is_name(text: str) -> bool:
-    """Whether words are capitalised as a name or a title is, and not as a sentence."""
+    """Tell whether words are capitalised as a name or a title is, and not as a sentence."""
     words = re.findall(r"[^\W\d_][\w'’]*", text)
     return (
         bool(words)

@@ -28,12 +28,12 @@ def parse_splits(tag: str) -> Splits:
 
 
 def barred(word: str, cuts: tuple[int, ...]) -> str:
-    """A word with a bar at each cut, or at its end if it has none."""
+    """Return a word with a bar at each cut, or at its end if it has none."""
     return "|".join(word[a:b] for a, b in pairwise((0, *cuts, len(word)))) + "|" * (not cuts)
 
 
 def apply_splits(line: str, splits: Splits) -> str:
-    """The line with bars in those of its words that the tag lists."""
+    """Return the line with bars in those of its words that the tag lists."""
 
     def mark(match: re.Match[str]) -> str:
         cuts = splits.get(fold(match[1]))

@@ -19,14 +19,13 @@ from mmsong.formats.text.splits import WORD, Splits, apply_splits, barred
 from mmsong.languages.alphabetic import fold
 from mmsong.languages.splitting import spell_out
 from mmsong.song import SECTIONS, Line, Song, Syllable
-from mmsong.song.scripts import UNSPACED
+from mmsong.song.scripts import CJK, UNSPACED
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _Block = tuple[str | None, list[str]]
 
 
 def write(song: Song) -> bytes:
-    """The words as UTF-8. Notes without words are left out."""
+    """Return the words as UTF-8. Notes without words are left out."""
     sections = sung_sections(song)
     code = song.language or languages.detect(song.text)
     language = languages.get(code) if code and languages.knows(code) else None
@@ -47,7 +46,7 @@ def write(song: Song) -> bytes:
 
 
 def sung_sections(song: Song) -> list[list[Line]]:
-    """The song's sections, with only the syllables that have text."""
+    """Return the song's sections, with only the syllables that have text."""
     if not song.has_words:
         raise MmsongError("the song has no words, and this format holds nothing else. Choose another, such as .mid.")
     sections = (
@@ -58,12 +57,12 @@ def sung_sections(song: Song) -> list[list[Line]]:
 
 
 def one_line(text: str) -> str:
-    """The text with each run of spaces and line breaks as one space."""
+    """Return the text with each run of spaces and line breaks as one space."""
     return " ".join(text.split())
 
 
 def protect(row: str) -> str:
-    """The row, with a backslash in front if it would be read as anything but words."""
+    """Return the row, with a backslash in front if it would be read as anything but words."""
     return row if classify(row) == [Row(0, row)] else "\\" + row
 
 
@@ -82,7 +81,7 @@ def _header(label: str | None) -> str:
 
 
 def _splits(lines: list[Line], language: languages.Language) -> Splits:
-    """The words that the song mostly splits otherwise than we would."""
+    """Return the words that the song mostly splits otherwise than we would."""
     seen: defaultdict[str, Counter[tuple[int, ...]]] = defaultdict(Counter)
     for word in (word for line in lines for word in line.words):
         if match := WORD.fullmatch("".join(syllable.text for syllable in word)):
@@ -116,8 +115,7 @@ def _reads_as(text: str, syllables: list[Syllable], language: languages.Language
 
 
 def _sound(syllables: list[Syllable]) -> list[tuple[str, str | None, bool]]:
-    """What must survive. Chinese and Japanese are written without their word ends."""
+    """Return what must survive. Chinese and Japanese are written without their word ends."""
     return [
-        (one_line(x.text), x.reading, x.word_end or x is syllables[-1] or bool(_UNSPACED.search(x.text)))
-        for x in syllables
+        (one_line(x.text), x.reading, x.word_end or x is syllables[-1] or bool(CJK.search(x.text))) for x in syllables
     ]

@@ -84,7 +84,7 @@ class English(Alphabetic):
     )
 
     def lookup(self, text: str) -> tuple[tuple[str, ...], tuple[int, ...]] | None:
-        """The syllables of a word without punctuation, as `split` gives them, and their stresses.
+        """Return the syllables of a word without punctuation, as `split` gives them, and their stresses.
 
         None if the lexicon lacks the word. A homograph has its commonest pronunciation.
         """

@@ -58,7 +58,7 @@ _LOCK = Lock()
 
 
 def is_vowel(phoneme: str) -> bool:
-    """Whether a phoneme makes a syllable."""
+    """Tell whether a phoneme makes a syllable."""
     return bool(_VOWEL.search(phoneme))
 
 
@@ -72,12 +72,12 @@ def _tables() -> tuple[dict[str, str], dict[tuple[str, str], str]]:
 
 
 def entries() -> dict[str, str]:
-    """Each word of the lexicon, with its usual phonemes."""
+    """Return each word of the lexicon, with its usual phonemes."""
     return _tables()[0]
 
 
 def label(model: str, features: list[dict[str, Any]]) -> list[str]:
-    """The labels that one of gruut's models, `pos` or `g2p`, gives a sequence."""
+    """Return the labels that one of gruut's models, `pos` or `g2p`, gives a sequence."""
     with _LOCK:  # A tagger holds the sequence that it is working on.
         return list(_tagger(model).tag(features))
 
@@ -97,7 +97,7 @@ def encoded(text: str) -> str:
 
 
 def pronounce(word: str, tag: str | None = None) -> list[str]:
-    """The phonemes of any word in lower case. Its Penn tag picks among homographs."""
+    """Return the phonemes of any word in lower case. Its Penn tag picks among homographs."""
     by_role = _tables()[1]
     if tag and word not in _SUNG and (found := by_role.get((word, tag)) or by_role.get((word, tag[:2]))):
         return found.split()
@@ -105,7 +105,7 @@ def pronounce(word: str, tag: str | None = None) -> list[str]:
 
 
 def _derivations(word: str, depth: int = 2) -> Iterator[str]:
-    """The ways to make a word from those in the lexicon, best first."""
+    """Return the ways to make a word from those in the lexicon, best first."""
     known = entries()
     if word in known:
         yield known[word]
@@ -139,7 +139,7 @@ def _derivations(word: str, depth: int = 2) -> Iterator[str]:
 
 
 def _stems(stem: str, suffix: str) -> list[str]:
-    """How a stem may be spelt without its suffix: `lov` is `love`, `sinn` is `sin`, `happi` is `happy`."""
+    """Return how a stem may be spelt without its suffix: `lov` is `love`, `sinn` is `sin`, `happi` is `happy`."""
     stems = [stem]
     if suffix[0] in "eiy" or suffix in ("'d", "'st"):
         stems.insert(0 if re.search("[^aeiou][aeiou][^aeiouwy]$|[cuv]$", stem) else 1, stem + "e")

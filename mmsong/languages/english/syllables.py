@@ -37,13 +37,13 @@ _SHORT = ("ˈæ", "ˈɛ", "ˈɪ", "ˈʌ", "ˈʊ", "ˈɑ")
 
 @lru_cache(maxsize=200_000)
 def sing(text: str, tag: str | None = None) -> Word:
-    """A word in lower case, as it is sung. Its Penn tag picks among homographs."""
+    """Split, stress and rhyme a word in lower case. Its Penn tag picks among homographs."""
     letters = unaccented(text)
-    phonemes = _as_sung(letters, _contracted(text, tag) or pronounce(text, tag))
+    phonemes = sung_phonemes(text, tag)
     nuclei = [index for index, phoneme in enumerate(phonemes) if is_vowel(phoneme)][: len(text.replace("'", ""))]
     if len(nuclei) < 2:
         return Word((0,), (0,), (1,), _rhyme(phonemes, nuclei))
-    places = _align(letters, phonemes)
+    places = align_letters(letters, phonemes)
     vowels = [places[index] for index in nuclei]
     if letters.endswith(("ing", "in'")):
         vowels[-1] = len(letters) - 3
@@ -61,8 +61,13 @@ def sing(text: str, tag: str | None = None) -> Word:
     return Word((0, *starts), tuple(vowels), stresses, _rhyme(phonemes, nuclei))
 
 
+def sung_phonemes(text: str, tag: str | None = None) -> list[str]:
+    """Return the IPA phonemes of a word in lower case, with a vowel for each sung syllable."""
+    return _as_sung(unaccented(text), _contracted(text, tag) or pronounce(text, tag))
+
+
 def _contracted(text: str, tag: str | None) -> list[str] | None:
-    """The phonemes of `heav'n`: those of the full word, less the vowel that the apostrophe stands for."""
+    """Return the phonemes of `heav'n`: those of the full word, less the vowel that the apostrophe stands for."""
     gap = re.search("'(?!s$|ll$|ve$|re$|t$|$)", text)
     if gap is None or text in entries():
         return None
@@ -73,21 +78,21 @@ def _contracted(text: str, tag: str | None) -> list[str] | None:
         full = head + vowel + tail
         if full in entries() or full.replace("our", "or") in entries():
             phonemes = " ".join(pronounce(full, tag)).replace("ɚ", "ə ɹ").split()
-            places = _align(unaccented(full), phonemes)
+            places = align_letters(unaccented(full), phonemes)
             lost = [i for i, x in enumerate(phonemes) if places[i] == gap.start() and x in ("ə", "ɪ", "i", "ɛ")]
             return [x for i, x in enumerate(phonemes) if i not in lost or (tail == "d" and head[-1] in "td")]
     return None
 
 
 def _contracted_ever(head: str, tail: str) -> list[str] | None:
-    """`whate'er` and `o'erflow` drop a whole syllable with their v."""
+    """Return the phonemes of `whate'er` or `o'erflow`, which drop a whole syllable with their v."""
     if head + "v" + tail not in entries():
         return None
     return " ".join(pronounce(head + "v" + tail)).replace("oʊ v ɚ", "ɔ ɹ").replace("v ɚ", "ɹ").split()
 
 
 def _as_sung(letters: str, phonemes: list[str]) -> list[str]:
-    """Speech blurs some counts that song takes from the spelling: `fire` has one note, `higher` and `cruel` two."""
+    """Follow the spelling where speech blurs the count: `fire` has one note, `higher` and `cruel` two."""
     sounds = " ".join(phonemes)
     if re.search("[iy]r(?!on)|our", letters):
         sounds = re.sub("(aɪ|aʊ) ɚ", r"\1 ɹ", sounds, count=1)
@@ -99,7 +104,7 @@ def _as_sung(letters: str, phonemes: list[str]) -> list[str]:
     if "ə" not in phonemes:
         return phonemes
     # A weak vowel that has no letter is sung in `rhythm` and `little`, but not in `rustling`.
-    places, kept = _align(letters, phonemes), []
+    places, kept = align_letters(letters, phonemes), []
     for i, phoneme in enumerate(phonemes):
         if phoneme == "ə" and letters[places[i] : places[i] + 1] not in list("aeiouy"):
             beside = phonemes[max(0, i - 1) : i] + phonemes[i + 2 : i + 3]
@@ -109,8 +114,8 @@ def _as_sung(letters: str, phonemes: list[str]) -> list[str]:
     return kept
 
 
-def _align(letters: str, phonemes: list[str]) -> list[int]:
-    """The index of the letter that spells each phoneme, by the cheapest edit. An unspelt one takes the next letter."""
+def align_letters(letters: str, phonemes: list[str]) -> list[int]:
+    """Find the letter that spells each phoneme, by edit distance. An unspelt phoneme takes the next letter."""
     silent = [_cost_of_silence(letters, i) for i in range(len(letters))]
     row: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
     for cost in silent:
@@ -139,7 +144,7 @@ def _hyphenator() -> Any:
 
 
 def _joints(letters: str, phonemes: list[str]) -> dict[int, int]:
-    """Where a word that sounds like two (`with-out`, `a-sleep`) has its joint: from a syllable to its first letter."""
+    """Find the joints of a compound (`with-out`, `a-sleep`), as a map from a syllable to its first letter."""
     joints: dict[int, int] = {}
     for cut in range(1, len(letters) - 2):
         head, tail = letters[:cut], entries().get(letters[cut:], "").replace("ɚ", "ə ɹ").split()
@@ -157,7 +162,7 @@ def _bare(phonemes: list[str]) -> list[str]:
 
 
 def _cut(letters: str, first: int, second: int, vowel: str) -> int:
-    """Where the syllable starts whose vowel is at `second`. `vowel` is the sound at `first`."""
+    """Return where the syllable starts whose vowel is at `second`. `vowel` is the sound at `first`."""
     rest = re.match("[aeiou]*" if vowel in _SHORT else "[aeiou]*(?:[wy]|gh(?!o))?", letters[first + 1 : second])
     low = first + 1 + (rest.end() if rest else 0)
     between = letters[low:second]
@@ -196,14 +201,14 @@ def _cut(letters: str, first: int, second: int, vowel: str) -> int:
 
 
 def _stresses(vowels: list[str]) -> tuple[int, ...]:
-    """Exactly one main stress, whatever the lexicon or the model says."""
+    """Return exactly one main stress, whatever the lexicon or the model says."""
     marks = [vowel[0] for vowel in vowels]
     main = marks.index("ˈ") if "ˈ" in marks else marks.index("ˌ") if "ˌ" in marks else 0
     return tuple(1 if i == main else 2 * (mark in "ˈˌ") for i, mark in enumerate(marks))
 
 
 def _rhyme(phonemes: list[str], nuclei: list[int]) -> str | None:
-    """The sounds from the last stressed vowel on. A song rhymes `memory` on its last syllable, with `sea`."""
+    """Return the sounds from the last stressed vowel on. A song rhymes `memory` on its last syllable, with `sea`."""
     if not nuclei:
         return None
     start = nuclei[-1]

@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from mmsong.languages.alphabetic import by_part_of_speech, words_of
+from mmsong.languages.alphabetic import by_part_of_speech
+from mmsong.languages.base import words_of
 from mmsong.languages.english.lexicon import encoded, label
 
 _UNIVERSAL = by_part_of_speech(
@@ -37,7 +38,7 @@ _CLITIC = re.compile("(.+?)(n't|'s|'m|'re|'ve|'ll|'d)")
 
 @lru_cache(maxsize=50_000)
 def tag_line(words: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
-    """The Universal Dependencies and Penn tags of each word. A contraction has those of its first part."""
+    """Return the Universal Dependencies and Penn tags of each word. A contraction has those of its first part."""
     # A capital says nothing at the start of a line, or where most words have one.
     shouted = 2 * sum(word[0].isupper() for word in words[1:]) > len(words)
     tokens: list[str] = []
