@@ -1,7 +1,7 @@
 """Lets transformers' Auto classes find our models after a bare `import mmsong`, which imports neither them nor torch.
 
-transformers has no entry point for this. So its table of other packages' configs is swapped, once it exists, for one
-that imports a model of ours when asked for it. That import registers the model in the usual way.
+transformers has no entry point for other packages' models. So once `AutoConfig` exists, a placeholder config is
+registered for each of ours. Building one imports the model's module, which registers the real classes in its place.
 """
 
 import sys
@@ -12,38 +12,36 @@ from types import ModuleType
 from typing import Any
 
 _AUTO = "transformers.models.auto.configuration_auto"
-_PACKAGES = ("encoder", "melody", "lyrics")
 
 
-class _Configs(dict[str, Any]):
-    def __contains__(self, model_type: object) -> bool:
-        for package in _PACKAGES:
-            if str(model_type).startswith(f"mmsong-{package}") and not super().__contains__(model_type):
-                import_module(f"mmsong.{package}.model")
-        return super().__contains__(model_type)
+def _register_placeholders(auto: ModuleType) -> None:
+    def build(placeholder: Any, **values: Any) -> Any:
+        import_module(f"{placeholder.model_type.replace('-', '.')}.model")
+        return auto.AutoConfig.for_model(**values | {"model_type": placeholder.model_type})
 
-
-def _extend(module: ModuleType) -> None:
-    module.CONFIG_MAPPING._extra_content = _Configs(module.CONFIG_MAPPING._extra_content)
+    for name in ("mmsong-encoder", "mmsong-melody", "mmsong-lyrics"):
+        auto.AutoConfig.register(name, type(name, (auto.PreTrainedConfig,), {"model_type": name, "__new__": build}))
 
 
 class _Finder:
+    """An import hook that calls `_register_placeholders` when `AutoConfig`'s module has been run."""
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec: Any = PathFinder.find_spec(name, path) if name == _AUTO else None
         if spec:
             execute = spec.loader.exec_module
 
-            def execute_and_extend(module: ModuleType) -> None:
+            def execute_and_register(module: ModuleType) -> None:
                 execute(module)
-                _extend(module)
+                _register_placeholders(module)
 
-            spec.loader.exec_module = execute_and_extend
+            spec.loader.exec_module = execute_and_register
         return spec
 
 
 def register() -> None:
-    """Extend the Auto classes now, or when they are imported."""
+    """Register with the Auto classes now, or when they are imported."""
     if _AUTO in sys.modules:
-        _extend(sys.modules[_AUTO])
+        _register_placeholders(sys.modules[_AUTO])
     else:
         sys.meta_path.insert(0, _Finder())

@@ -1,6 +1,6 @@
 """Nested settings from YAML and `key=value` words, checked against dataclasses.
 
-Training hosts have no compiled validation library, hence these few lines.
+pydantic is not used, because training must run on hosts that have no compiled validation library.
 """
 
 from collections.abc import Collection, Sequence
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 def override(values: Any, overrides: Sequence[str]) -> dict[str, Any]:
-    """A copy of nested settings with words such as `train.steps=50` applied. Values are YAML."""
+    """Return a copy of nested settings with words such as `train.steps=50` applied. Values are YAML."""
     values = deepcopy(values)
     for word in overrides:
         path, equals, text = word.partition("=")
@@ -49,7 +49,7 @@ def nearest_key(key: str, known: Collection[str], prefix: str = "") -> str:
 
 
 def build(kind: type[T], values: Any, prefix: str = "") -> T:
-    """A dataclass from a mapping. An unknown key, a missing key or a value of the wrong type is refused."""
+    """Build a dataclass from a mapping. An unknown key, a missing key or a value of the wrong type is refused."""
     assert is_dataclass(kind)
     if not isinstance(values, dict):
         raise MmsongError(f"{prefix.rstrip('.') or 'the file'} must hold keys and values.")
@@ -62,7 +62,7 @@ def build(kind: type[T], values: Any, prefix: str = "") -> T:
 
 
 def convert(value: Any, hint: Any, name: str) -> Any:
-    """A setting as the type that `hint` names: a dataclass, a list, a dict, a scalar, or one of those or None."""
+    """Convert a setting to the type that `hint` names: a dataclass, a list, a dict or a scalar, or else None."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is UnionType:
         return None if value is None and type(None) in arguments else convert(value, arguments[0], name)

@@ -2,14 +2,9 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-from mmsong.errors import MmsongError
-
-if TYPE_CHECKING:
-    from mmsong.modeling import MmsongModel
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +20,12 @@ def csl_l2m(
     vqvae: Annotated[Path | None, typer.Option(help="Their VQ-VAE, for the model with learned features.")] = None,
 ) -> None:
     """Import a checkpoint released by the authors of CSL-L2M."""
-    _check_new(output)
-
     from mmsong.melody.importing import import_csl
+    from mmsong.modeling.folder import check_new_folder, save_new
 
-    _save(import_csl(checkpoint, melody_vocabulary, lyric_vocabulary, vqvae), output)
+    check_new_folder(output)
+    save_new(import_csl(checkpoint, melody_vocabulary, lyric_vocabulary, vqvae), output)
+    logger.info("wrote %s", output)
 
 
 @app.command()
@@ -38,22 +34,9 @@ def musicbert(
     output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, for a recipe's encoder.")],
 ) -> None:
     """Import a checkpoint released by the authors of MusicBERT."""
-    _check_new(output)
-
     from mmsong.encoder.importing import import_musicbert
+    from mmsong.modeling.folder import check_new_folder, save_new
 
-    _save(import_musicbert(checkpoint), output)
-
-
-def _check_new(output: Path) -> None:
-    if output.exists():
-        raise MmsongError(f"{output}: this exists. Name a new folder.")
-
-
-def _save(model: "MmsongModel", output: Path) -> None:
-    from mmsong.corpora.sources import scratch
-
-    with scratch(output.parent) as folder:
-        model.save_pretrained(folder / "model")
-        (folder / "model").rename(output)
+    check_new_folder(output)
+    save_new(import_musicbert(checkpoint), output)
     logger.info("wrote %s", output)

@@ -15,10 +15,12 @@ def merge(
     model: Annotated[str | None, typer.Option(help="Its base, if the adapter keeps no copy of it.")] = None,
 ) -> None:
     """Merge an adapter and its base into an ordinary model folder, for --model."""
-    from mmsong.lyrics import LyricModel
-    from mmsong.melody import MelodyModel
-    from mmsong.modeling.adapters import Adapter
+    from mmsong.generation import Adapter
+    from mmsong.lyrics.model import LyricModel
+    from mmsong.melody.model import MelodyModel
+    from mmsong.modeling.folder import save_new
 
     adapter = Adapter.read(source)
-    adapter.merge_into(output, MelodyModel if adapter.head == "melody" else LyricModel, model)
+    model_class = MelodyModel if adapter.head == "melody" else LyricModel
+    save_new(model_class.from_adapter(adapter, model), output, card_from=adapter.folder)
     logger.info("wrote %s", output)

@@ -1,4 +1,4 @@
-"""MusicBERT's released checkpoints, from a local file, as an encoder of ours. No fairseq, and no pickle's code."""
+"""Importing MusicBERT's released checkpoints, without fairseq and without running any pickled code."""
 
 import os
 import re
@@ -6,7 +6,8 @@ from pathlib import Path
 
 from torch import Tensor
 
-from mmsong.encoder.model import FIELDS, EncoderConfig, MaskedMusicModel
+from mmsong.encoder.config import EncoderConfig
+from mmsong.encoder.model import FIELDS, MaskedMusicModel
 from mmsong.encoder.pickles import read_tensors
 from mmsong.errors import MmsongError
 from mmsong.tokenizers.octuple import PAD, VOCABULARY_SIZE
@@ -25,7 +26,7 @@ _CURE = "Give a file such as checkpoint_last_musicbert_small.pt."
 
 
 def import_musicbert(checkpoint: str | os.PathLike[str]) -> MaskedMusicModel:
-    """A fairseq checkpoint of any MusicBERT size. A fine-tuned one's classification heads are left out."""
+    """Load a fairseq checkpoint of any MusicBERT size. A fine-tuned one's classification heads are left out."""
     try:
         theirs = read_tensors(Path(checkpoint).expanduser(), "model")
     except OSError as error:

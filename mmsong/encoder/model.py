@@ -34,7 +34,7 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        """(B, N, H) to the same. Only tuples that are `present` (B, N) are attended to."""
+        """Transform states (B, N, H). Only tuples that are `present` (B, N) are attended to."""
         query, key, value = (
             self.self_attn[f"{name}_proj"](states).unflatten(-1, (self.heads, -1)).transpose(1, 2) for name in "qkv"
         )
@@ -47,7 +47,7 @@ class Layer(nn.Module):
 
 
 class MusicEncoder(MmsongModel):
-    """Octuple ids to one vector a tuple. It also loads from a `MaskedMusicModel`'s folder, without the head."""
+    """Maps Octuple ids to a vector for each tuple. It also loads a `MaskedMusicModel`'s folder, less the head."""
 
     config_class = HfEncoderConfig
     base_model_prefix = "encoder"
@@ -65,7 +65,7 @@ class MusicEncoder(MmsongModel):
         self.post_init()
 
     def forward(self, input_ids: Tensor) -> BaseModelOutput:
-        """Ids (B, N, 8) to `last_hidden_state` (B, N, H). A tuple whose first id is `PAD` is padding."""
+        """Map ids (B, N, 8) to `last_hidden_state` (B, N, H). A tuple whose first id is `PAD` is padding."""
         if input_ids.shape[1] > self.config.max_positions:
             raise MmsongError(
                 f"the sequence has {input_ids.shape[1]} tuples, and this encoder reads {self.config.max_positions}. "
@@ -96,7 +96,7 @@ class MaskedMusicModel(MmsongModel):
         self.post_init()
 
     def forward(self, input_ids: Tensor, labels: Tensor | None = None) -> MaskedLMOutput:
-        """Ids (B, N, 8) to logits (B, N, 8, 1237).
+        """Map ids (B, N, 8) to logits (B, N, 8, 1237).
 
         With `labels`, only those that are not -100 are predicted: logits (labelled, 1237), and their mean loss.
         """

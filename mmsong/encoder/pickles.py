@@ -56,7 +56,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def read_tensors(path: Path, section: str) -> dict[str, Tensor]:
-    """The tensors, by name, in one entry of a saved dict. Both of torch's formats are read."""
+    """Return the tensors, by name, in one entry of a saved dict. Both of torch's formats are read."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             top = archive.namelist()[0].partition("/")[0]

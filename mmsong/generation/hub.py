@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -39,7 +40,7 @@ class HubOptions(TypedDict, total=False):
 def find(source: Source, needed: Sequence[str], optional: Sequence[str] = (), **hub: Unpack[HubOptions]) -> Path:
     """Return the local folder of a path or a hub id. `needed` and `optional` are glob patterns of the files to fetch.
 
-    The hub is asked only if the cache lacks a needed file, or with `force_download`. A mistyped path is not sent to it.
+    The hub is asked only if the cache lacks a file, or with `force_download`. A mistyped path is not sent to it.
     """
     name, path, subfolder = str(source), Path(source).expanduser(), hub.get("subfolder") or ""
     if (path / subfolder).is_dir():
@@ -52,21 +53,16 @@ def find(source: Source, needed: Sequence[str], optional: Sequence[str] = (), **
 
     options: dict[str, Any] = {key: value for key, value in hub.items() if key != "subfolder"}
     options["revision"] = hub.get("revision") or PINNED_REVISIONS.get(name)
-
-    def snapshot(patterns: Sequence[str], **changes: Any) -> Path:
-        within = [Path(subfolder, pattern).as_posix() for pattern in patterns]
-        nested = [Path(subfolder, "*/*").as_posix()]
-        return Path(str(snapshot_download(name, allow_patterns=within, ignore_patterns=nested, **options | changes)))
-
+    options["allow_patterns"] = [Path(subfolder, pattern).as_posix() for pattern in (*needed, *optional)]
+    options["ignore_patterns"] = [Path(subfolder, "*/*").as_posix()]
     if not hub.get("force_download"):
-        try:
-            folder = snapshot(needed, local_files_only=True) / subfolder
+        with suppress(OSError, ValueError):
+            folder = Path(snapshot_download(name, **{**options, "local_files_only": True}), subfolder)
             if all(any(folder.glob(pattern)) for pattern in needed):
                 return folder
-        except (OSError, ValueError):
-            logger.info("fetching %s from the Hugging Face hub", name)
+    logger.info("fetching %s from the Hugging Face hub", name)
     try:
-        return snapshot([*needed, *optional]) / subfolder
+        return Path(snapshot_download(name, **options), subfolder)
     except errors.GatedRepoError as error:
         raise MmsongError(
             f"{name}: this model is gated. Accept its terms at https://huggingface.co/{name}, "

@@ -40,8 +40,10 @@ def load_once(load: Function) -> Function:
 
 
 def find_model(source: Source, **hub: Unpack[HubOptions]) -> Path:
-    """Return the local folder of one of our models, given a path or a hub id."""
-    return find(source, ["config.json", "*.safetensors"], ["*.json", "*.model"], **hub)
+    """Return the local folder of one of our models, given a path or a hub id of the form `owner/name`."""
+    return find(
+        source if "/" in str(source) else Path(source), ["config.json", "*.safetensors"], ["*.json", "*.model"], **hub
+    )
 
 
 class ModelRegistry(Generic[Model]):

@@ -6,7 +6,7 @@ from mmsong.errors import MmsongError
 
 
 def pick_device(name: str | None = None) -> torch.device:
-    """The device of that name; without one, CUDA if present, else the CPU."""
+    """Return the device of that name; without a name, CUDA if present, else the CPU."""
     if name is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
@@ -17,12 +17,12 @@ def pick_device(name: str | None = None) -> torch.device:
 
 
 def training_device() -> torch.device:
-    """CUDA if present, else Apple's MPS, else the CPU. Writing, whose steps are small, takes MPS only when told."""
+    """Return CUDA if present, else Apple's MPS, else the CPU. Writing uses MPS only on request: its steps are small."""
     return torch.device("mps") if not torch.cuda.is_available() and torch.backends.mps.is_available() else pick_device()
 
 
 def has_bf16(device: torch.device) -> bool:
-    """Whether the device multiplies in bfloat16 natively. Emulating it is slower than fp32."""
+    """Tell whether the device multiplies in bfloat16 natively. Emulating it is slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -108,6 +109,27 @@ class MmsongModel(PreTrainedModel):
     def on_device(self, name: str | None) -> Self:
         """Move the model to the named device; by default to CUDA if it is present."""
         return cast(Any, self).to(pick_device(name))
+
+
+def check_new_folder(folder: Path) -> None:
+    """Refuse a path that is a file, or a folder with anything in it."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MmsongError(f"{folder}: this exists already. Choose a new folder.")
+
+
+def save_new(model: MmsongModel, folder: Path, card_from: Path | None = None) -> None:
+    """Write a model as a new folder, whole or not at all, with the card, recipe and report found in `card_from`."""
+    check_new_folder(folder)
+    try:
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.resolve().parent, prefix=".") as scratch:
+            model.save_pretrained(partial := Path(scratch, "model"))
+            for name in ("README.md", "recipe.yaml", "report.json"):
+                if card_from and (card_from / name).exists():
+                    shutil.copyfile(card_from / name, partial / name)
+            partial.replace(folder.resolve())
+    except OSError as error:
+        raise MmsongError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
 
 
 @contextmanager

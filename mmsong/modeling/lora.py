@@ -5,7 +5,6 @@ peft takes a second or two to import, so it is imported only when an adapter is 
 
 import json
 import shutil
-import tempfile
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -70,22 +69,6 @@ def save(adapter: Adapter, model: "PeftModel", folder: Path, base: Path | None) 
             if path.suffix in (".json", ".safetensors", ".model") or path.name == "README.md":
                 shutil.copyfile(path, folder / BASE / path.name)
     return replace(adapter, folder=folder)
-
-
-def save_merged(adapter: Adapter, model: "MmsongModel", folder: Path) -> None:
-    """Write a merged model as a new folder, whole or not at all. The adapter's card goes along, for its licence."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise MmsongError(f"{folder}: this exists already. Choose a new folder.")
-    try:
-        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.resolve().parent, prefix=".") as scratch:
-            model.save_pretrained(partial := Path(scratch, "model"))
-            for name in ("README.md", "recipe.yaml", "report.json"):
-                if (adapter.folder / name).exists():
-                    shutil.copyfile(adapter.folder / name, partial / name)
-            partial.replace(folder.resolve())
-    except OSError as error:
-        raise MmsongError(f"{folder}: cannot be written ({error.strerror}). Choose another place.") from error
 
 
 def _weights(model: "PeftModel") -> Mapping[str, torch.Tensor]:

@@ -1,21 +1,20 @@
-"""Smaller layers for inference on a CPU, where decoding waits on reading the weights."""
+"""Quantised layers for inference on a CPU, where memory bandwidth limits decoding."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 Model = TypeVar("Model", bound=nn.Module)
 
 SMALLEST = 2**15
-"""A layer with fewer weights gains less than rounding its input costs."""
+"""The fewest weights that a layer is quantised for. Below it, quantising the input costs more time than is saved."""
 
 _ZERO = 128
 
 
 class Int8Linear(nn.Module):
-    """An affine map in whole numbers, with a scale for each output and for each row of input.
+    """A linear layer with int8 weights and inputs, with a scale for each output and for each row of input.
 
     The products are exact, so a row's result does not depend on the other rows or on the number of threads.
     """
@@ -43,7 +42,7 @@ class Int8Linear(nn.Module):
 
 
 class HalfLinear(nn.Module):
-    """An affine map with fp16 weights and fp32 sums, for a language model's head.
+    """A linear layer with fp16 weights and fp32 sums, for a language model's head.
 
     A few features of GPT-2's last state are hundreds of times the rest, and int8 there adds 14% to its loss.
     """
@@ -57,14 +56,22 @@ class HalfLinear(nn.Module):
 
 
 def _largest(rows: Tensor) -> Tensor:
-    """Each row's scale. A row of zeros rounds to any bytes at all, which its scale of 0 then cancels."""
+    """Return each row's scale. A row of zeros rounds to any bytes at all, which its scale of 0 then cancels."""
     return rows.abs().amax(-1, keepdim=True)
 
 
 def has_int8() -> bool:
-    """Whether the CPU has VNNI. Without it, sums of int8 products overflow."""
+    """Tell whether torch has oneDNN, and the CPU has VNNI, without which sums of int8 products overflow."""
     able = torch.cpu.get_capabilities()
-    return bool(able.get("avx512_vnni") or able.get("avx_vnni"))
+    return torch.backends.mkldnn.is_available() and bool(able.get("avx512_vnni") or able.get("avx_vnni"))
+
+
+def has_fp16() -> bool:
+    """Tell whether torch's quantised engine is FBGEMM's, which has the fp16 kernel. Windows builds can lack it."""
+    return "fbgemm" in torch.backends.quantized.supported_engines and torch.backends.quantized.engine in (
+        "x86",
+        "fbgemm",
+    )
 
 
 @torch.no_grad()
@@ -72,12 +79,14 @@ def quantize_int8(module: Model) -> Model:
     """Swap the large fp32 `Linear` and `Conv1D` layers within a module for int8 ones, in place; `lm_head` for fp16.
 
     The module is then for inference only, and cannot be saved, copied or moved. Merge any LoRA first. Nothing changes
-    on another device, or on a CPU without `has_int8`.
+    on another device or without `has_int8`, and `lm_head` stays in fp32 without `has_fp16`.
     """
+    layer: Any
     for parent in list(module.modules()) if has_int8() else ():
         for name, layer in parent.named_children():
-            if isinstance(layer, nn.Linear | Conv1D):
-                weight = layer.weight.T if isinstance(layer, Conv1D) else layer.weight
+            transposed = type(layer).__name__ == "Conv1D"  # GPT-2's linear layer, named so as not to import it.
+            if (transposed or isinstance(layer, nn.Linear)) and (name != "lm_head" or has_fp16()):
+                weight = layer.weight.T if transposed else layer.weight
                 if weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST:
                     setattr(parent, name, (HalfLinear if name == "lm_head" else Int8Linear)(weight, layer.bias))
     return module

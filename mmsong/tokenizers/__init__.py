@@ -1,1 +1,7 @@
-"""Songs as tokens: `remi_aligned` for the melody head, `octuple` for the encoder. No torch."""
+"""Songs as token ids, without torch: `RemiAligned` for the melody head, and `Octuple` for the encoder."""
+
+from mmsong.tokenizers.base import Tokenizer
+from mmsong.tokenizers.octuple import Octuple
+from mmsong.tokenizers.remi_aligned import RemiAligned
+
+__all__ = ["Octuple", "RemiAligned", "Tokenizer"]

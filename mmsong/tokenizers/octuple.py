@@ -12,9 +12,11 @@ from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from mmsong.errors import MmsongError
 from mmsong.song import Line, Meter, Note, Song, Syllable, Tempo, Track
+from mmsong.tokenizers.base import Tokenizer
 
 Integers = NDArray[np.int64]
 
@@ -42,6 +44,31 @@ MAX_NOTES = 1000
 
 _DURATIONS = [16 * (2**tier - 1) + step * 2**tier for tier in range(8) for step in range(16)]
 _METERS = [(numerator, 2**power) for power in range(7) for numerator in range(1, 2 * 2**power + 1)]
+
+
+@dataclass(frozen=True)
+class Octuple(Tokenizer):
+    """The tokenizer for a song of up to 256 bars. For a longer one, use `encode` and `windows` of this module."""
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The tokens in id order."""
+        fields = [f"{name.title()}_{value}" for name, size in SIZES.items() for value in range(size)]
+        return ["START", "PAD", "END", "UNKNOWN", *fields, "MASK"]
+
+    def encode(self, song: Song) -> list[list[int]]:
+        """Return eight ids for each note, between a start tuple and an end tuple."""
+        values = encode(song).values
+        if not len(values) or values[-1, BAR] >= SIZES["bar"]:
+            raise MmsongError("the song must have notes, in at most 256 bars. Cut a longer one with octuple.windows.")
+        return next(windows(values, len(values))).ids.tolist()
+
+    def decode(self, ids: ArrayLike) -> Song:
+        """Return a song with a track for each instrument. Ids mark no melody, so only a single voice becomes one."""
+        rows = np.asarray(ids)
+        values = rows[rows[:, BAR] > UNKNOWN] - FIRST_IDS
+        solo = len(set(values[:, INSTRUMENT])) == 1 and len(np.unique(values[:, :INSTRUMENT], axis=0)) == len(values)
+        return decode(Tuples(values, np.arange(len(values) * solo)))
 
 
 @dataclass(frozen=True)
@@ -73,17 +100,17 @@ class Window:
 
 
 def encode_duration(steps: Integers) -> Integers:
-    """The bins of durations. Bins double in width after every sixteen, and the last takes all that is longer."""
+    """Return the bins of durations. Bins double in width after every sixteen, and the last takes all that is longer."""
     return np.searchsorted(_DURATIONS, steps, side="right") - 1
 
 
 def decode_duration(value: int) -> int:
-    """The shortest duration in a bin, in steps."""
+    """Return the shortest duration in a bin, in steps."""
     return _DURATIONS[value]
 
 
 def encode_meter(meter: Meter) -> int:
-    """The value of a metre. A bar of more than two whole notes is cut into equal parts."""
+    """Return the value of a metre. A bar of more than two whole notes is cut into equal parts."""
     numerator, denominator = meter.numerator, meter.denominator
     while denominator > 64:
         numerator, denominator = (numerator + 1) // 2, denominator // 2
@@ -93,12 +120,12 @@ def encode_meter(meter: Meter) -> int:
 
 
 def encode_tempo(bpm: float) -> int:
-    """The value of a tempo: twelve to a doubling, from 16 to 256 quarter notes a minute."""
+    """Return the value of a tempo: twelve to a doubling, from 16 to 256 quarter notes a minute."""
     return round(12 * math.log2(min(max(bpm, 16), 256) / 16))
 
 
 def encode(song: Song) -> Tuples:
-    """Every note of the melody and the accompaniment; no rows without notes. The defaults are 4/4 and 120."""
+    """Return a row for every note of the melody and the accompaniment. The defaults are 4/4 and 120 bpm."""
 
     def step(tick: int) -> int:
         return round(tick * STEPS_PER_QUARTER / song.ticks_per_quarter)
@@ -138,7 +165,7 @@ def _bar_steps(meter: int) -> int:
 
 
 def _grids(meters: list[tuple[int, int]]) -> list[tuple[int, int, int]]:
-    """Runs of equal bars, as (first step, first bar, steps a bar). A change within a bar waits for the next."""
+    """Return runs of equal bars, as (first step, first bar, steps a bar). A change within a bar waits for the next."""
     grids = [(0, 0, 1)]
     for step, meter in meters:
         start, first_bar, length = grids[-1]
@@ -148,7 +175,7 @@ def _grids(meters: list[tuple[int, int]]) -> list[tuple[int, int, int]]:
 
 
 def _in_force(changes: list[tuple[int, int]] | list[tuple[int, int, int]], steps: Integers) -> Integers:
-    """For each step, a column that holds the last change at or before it."""
+    """Return a column for each step, which holds the last change at or before that step."""
     table = np.array(changes, dtype=np.int64)
     return table[np.searchsorted(table[:, 0], steps, side="right") - 1].T
 
@@ -169,7 +196,7 @@ def windows(values: Integers, size: int = MAX_NOTES) -> Iterator[Window]:
 
 
 def decode(tuples: Tuples, ticks_per_quarter: int = 480) -> Song:
-    """The music of `tuples`: a melody without words in one line, and a track for each instrument of the other rows.
+    """Return a song with a wordless melody in one line, and a track for each instrument of the other rows.
 
     Only notes carry the metre, so an empty bar takes that of the bar before it (at the start, of the first note).
     """
@@ -205,7 +232,7 @@ def decode(tuples: Tuples, ticks_per_quarter: int = 480) -> Song:
 
 
 def _one_at_a_time(notes: list[Note]) -> list[Note]:
-    """Notes shorter than a step can share an onset; each then follows the one before it by a tick."""
+    """Delay each note that overlaps the one before it. Notes shorter than a step can share an onset."""
     for before, index in pairwise(range(len(notes))):
         note, delay = notes[index], notes[before].end - notes[index].onset
         if delay > 0:

@@ -19,6 +19,7 @@ import numpy as np
 
 from mmsong.errors import MmsongError
 from mmsong.song import Line, Meter, Note, Song, Syllable
+from mmsong.tokenizers.base import Tokenizer
 from mmsong.tokenizers.remi_grammar import FOLLOWERS, Cursor, Kind
 
 TICKS_PER_QUARTER = 480
@@ -36,20 +37,20 @@ _PAPER_DURATIONS = (
 
 
 @dataclass(frozen=True)
-class RemiAligned:
-    """The tokenizer. `grid` is steps a quarter; `true_bars` keeps metres and empty bars, as the paper does not."""
+class RemiAligned(Tokenizer):
+    """`grid` is the steps in a quarter note. `true_bars` keeps metres and empty bars, which the paper drops."""
 
     grid: int = 24
     true_bars: bool = True
-    pitches: Sequence[int] = range(128)
-    durations: Sequence[int] = range(1, 193)
+    pitches: Sequence[int] = tuple(range(128))
+    durations: Sequence[int] = tuple(range(1, 193))
 
     @staticmethod
     @cache
     def preset(name: str) -> "RemiAligned":
-        """`default` (32nds and their triplets, any metre) or `paper` (64ths, 4/4, the authors' ids)."""
+        """Return `default` (32nds and their triplets, any metre) or `paper` (64ths, 4/4, the authors' ids)."""
         if name == "paper":
-            return RemiAligned(16, False, range(35, 95), _PAPER_DURATIONS)
+            return RemiAligned(16, False, tuple(range(35, 95)), _PAPER_DURATIONS)
         if name != "default":
             raise MmsongError(f"the tokenizer preset is {name!r}. Use default or paper.")
         return RemiAligned()
@@ -84,13 +85,13 @@ class RemiAligned:
         return {(kind, value): i for i, (_, kind, value) in enumerate(self._table)}
 
     def id(self, kind: Kind, value: int = 0) -> int:
-        """The id of a token."""
+        """Return the id of a token."""
         if (kind, value) not in self._ids:
             raise MmsongError(f"the tokenizer has no {kind.name.lower()} {value}. Use its default settings.")
         return self._ids[kind, value]
 
     def meter_id(self, meter: Meter) -> int:
-        """The id of a metre's token."""
+        """Return the id of a metre's token."""
         if replace(meter, onset=0) not in _METERS:
             raise MmsongError(
                 f"the metre {meter.name} has no token. A bar holds at most {_LONGEST_BAR} quarters, "
@@ -99,7 +100,7 @@ class RemiAligned:
         return self.id(Kind.METER, _METERS.index(replace(meter, onset=0)))
 
     def cursor(self, meter: Meter | None = None) -> Cursor:
-        """A cursor before the first token."""
+        """Return a cursor before the first token."""
         return Cursor(self.grid, meter)
 
     def advance(self, cursor: Cursor, token: int) -> None:
@@ -110,7 +111,7 @@ class RemiAligned:
         cursor.advance(kind, value)
 
     def quantize(self, song: Song) -> Song:
-        """The lines and metres of a song on the grid, with a tick a step. It has nothing else of the song."""
+        """Return only a song's lines and metres, snapped to the grid, with times in tokenizer steps."""
         scale, end = self.grid / song.ticks_per_quarter, 0
         lines = [replace(x, syllables=[replace(s, notes=[*s.notes]) for s in x.syllables]) for x in song.lines]
         for syllable in (syllable for line in lines for syllable in line.syllables):
@@ -126,7 +127,7 @@ class RemiAligned:
         return Song(lines, ticks_per_quarter=self.grid, meters=[replace(m, onset=at) for at, m in meters.items()])
 
     def encode(self, song: Song) -> list[int]:
-        """The ids of a song's melody. An unknown metre is counted in 4/4, with no `Meter` token."""
+        """Return the ids of a song's melody. An unknown metre is counted in 4/4, with no `Meter` token."""
         if not song.has_melody:
             raise MmsongError("the song has no melody to tokenize.")
         if not self.true_bars and any(meter.name != "4/4" for meter in song.meters):
@@ -136,7 +137,7 @@ class RemiAligned:
         return [*ids, self.id(Kind.BAR), self.id(Kind.SEQ), self.id(Kind.EOS)]
 
     def encode_line(self, line: Line, cursor: Cursor, meters: Sequence[Meter]) -> list[int]:
-        """The ids of one line whose ticks are steps, from its `SEQ` on. The cursor moves past them."""
+        """Return the ids of a quantised line, from its `SEQ` on, and move the cursor past them."""
         ids = []
         for token in self._line_tokens(line, cursor, meters):
             ids.append(token)
@@ -157,7 +158,7 @@ class RemiAligned:
             yield self.id(Kind.ALIGN)
 
     def bar_tokens(self, onset: int, cursor: Cursor, meters: Sequence[Meter]) -> Iterator[int]:
-        """The ids that lead to the bar of a step. The caller moves the cursor past each before taking the next."""
+        """Yield the ids that lead to the bar of `onset`. The caller must move the cursor past each one in turn."""
         if not self.true_bars:
             if not cursor.bars or onset >= cursor.bar_end:
                 yield self.id(Kind.BAR)
@@ -175,12 +176,8 @@ class RemiAligned:
             if change and change.onset == start:
                 yield self.meter_id(change)
 
-    def tokenize(self, song: Song) -> list[str]:
-        """A song's tokens as text."""
-        return [self.vocabulary[token] for token in self.encode(song)]
-
     def decode_lines(self, ids: Iterable[int], cursor: Cursor) -> Song:
-        """The wordless lines and the metres that ids spell after a cursor, with a tick a step. The cursor moves."""
+        """Return the wordless lines and the metres that ids spell, with times in steps, and move the cursor."""
         song, notes = Song(ticks_per_quarter=self.grid), list[Note]()
         for index, token in enumerate(ids):
             if not 0 <= token < len(self._table) or self._table[token][1] not in FOLLOWERS[cursor.kind]:
@@ -200,7 +197,7 @@ class RemiAligned:
         return song
 
     def decode(self, ids: Iterable[int]) -> Song:
-        """The wordless song that ids spell, at 480 ticks a quarter. A note that the next one overlaps is cut."""
+        """Return the wordless song that ids spell, at 480 ticks a quarter. A note that the next one overlaps is cut."""
         song, step = self.decode_lines(ids, self.cursor()), TICKS_PER_QUARTER // self.grid
         limit = song.end
         for syllable in reversed(song.syllables):

@@ -1,4 +1,4 @@
-"""What may follow what in REMI-Aligned, and where in a song a run of tokens has got to."""
+"""REMI-Aligned's grammar, and a cursor that tracks the time and the note while tokens are read."""
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
@@ -68,7 +68,7 @@ class Cursor:
         return self.bar_start + self.bar_length
 
     def copy(self) -> "Cursor":
-        """A cursor that goes on from here by itself."""
+        """Return an independent copy."""
         return Cursor(*_STATE(self))
 
     def advance(self, kind: Kind, value: int) -> None:

@@ -1,4 +1,4 @@
-"""A run's clock: how far along it is, by steps or by minutes, and what follows from that."""
+"""A run's budget of steps or minutes, which drives its learning rate, its evaluations and its end."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ _SCALARS = {"loss": "loss/training", "eval_loss": "loss/validation", "learning_r
 class Budget(TrainerCallback):
     """Sets the learning rate, asks for evenly spaced evaluations and checkpoints, shows progress, and ends the run.
 
-    `resumed` is Trainer's state at the checkpoint that the run goes on from. `seconds` is the training time up to the
+    `resumed` is Trainer's state at the checkpoint that the run resumes from. `seconds` is the training time up to the
     last step, by the first process's clock, so that all processes decide alike.
     """
 
@@ -33,12 +33,12 @@ class Budget(TrainerCallback):
         self.board: SummaryWriter | None = None
 
     def progress(self, step: int) -> float:
-        """From 0 to 1: the share of the steps or of the minutes that is used, whichever is larger."""
+        """Return the share of the steps or of the minutes that is used, whichever is larger, from 0 to 1."""
         minutes = self.settings.minutes or math.inf
         return min(1.0, max(step / self.settings.steps, self.seconds / 60 / minutes))
 
     def rate(self, step: int) -> float:
-        """The factor on the learning rate: a linear warm-up, times a cosine decay."""
+        """Return the factor on the learning rate: a linear warm-up, times a cosine decay."""
         final = self.settings.final_rate
         warm = min(1.0, (step + 1) / max(1, self.settings.warmup_steps))
         return warm * (final + (1 - final) * (1 + math.cos(math.pi * self.progress(step))) / 2)

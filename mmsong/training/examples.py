@@ -1,4 +1,4 @@
-"""Examples, and a sequence of them that lies on disk."""
+"""Training examples, and a disk-backed sequence of them."""
 
 import pickle
 import tempfile
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Example(Generic[T]):
-    """Something to learn from, its cost in tokens, and how often it is seen in one pass (0.5: every other)."""
+    """A training example, its length in tokens, and how often an epoch sees it (0.5 means every other epoch)."""
 
     content: T
     tokens: int
@@ -26,9 +26,9 @@ class Example(Generic[T]):
 
 
 class Stored(Sequence[Example[T]]):
-    """Examples in a nameless file in `folder`, which goes when they do. Memory holds 24 bytes for each.
+    """Examples in a temporary file in `folder`, deleted with this object. Each takes 24 bytes of memory.
 
-    `tokens` and `weights` are arrays, and a change to `weights` counts. Only pickles that this object wrote are read.
+    `tokens` and `weights` are arrays, and `weights` may be changed in place. It reads only pickles that it wrote.
     """
 
     def __init__(self, examples: Iterable[Example[T]], folder: Path) -> None:
@@ -67,12 +67,12 @@ class Stored(Sequence[Example[T]]):
 
 
 def sizes(examples: Sequence[Example[Any]]) -> tuple[np.ndarray, np.ndarray]:
-    """Every example's tokens and weight, with nothing read from disk."""
+    """Return every example's token count and weight, without reading from disk."""
     if isinstance(examples, Stored):
         return examples.tokens, examples.weights
     return np.array([example.tokens for example in examples]), np.array([example.weight for example in examples])
 
 
 def thinned(examples: Sequence[Example[T]], tokens: int) -> Sequence[Example[T]]:
-    """Evenly spaced examples that hold at most about so many tokens."""
+    """Return evenly spaced examples that together hold at most about `tokens` tokens."""
     return examples[:: 1 + int(sizes(examples)[0].sum()) // tokens]

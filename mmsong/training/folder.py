@@ -1,4 +1,4 @@
-"""A run's folder: who may use it, and which of its checkpoints are whole."""
+"""A run's folder: locking it, and finding its complete checkpoints."""
 
 import json
 import shutil
@@ -19,9 +19,9 @@ _CURE = "Give another with output=FOLDER."
 
 @contextmanager
 def claim(folder: Path, recipe: Recipe, processes: int) -> Iterator[Recipe]:
-    """Hold a folder that is new, empty, or this recipe's own. Gives the recipe with `train.batches` settled.
+    """Lock a folder that is new, empty, or this recipe's own, and yield the recipe with `train.batches` filled in.
 
-    The lock is the system's, so a run that is killed lets go of it. One that fails before it starts leaves no folder.
+    The system releases the lock if the run is killed. A run that fails before it starts leaves no folder.
     """
     lock, new = FileLock(folder / _LOCK, timeout=0), not folder.exists()
     try:
@@ -79,7 +79,7 @@ def _settled(folder: Path, recipe: Recipe, processes: int) -> Recipe:
 
 
 def checkpoint(folder: Path, step: int) -> Path:
-    """Where a run keeps the checkpoint of a step."""
+    """Return the folder of a step's checkpoint."""
     return folder / "checkpoints" / f"checkpoint-{step}"
 
 
@@ -89,7 +89,7 @@ def _steps(folder: Path) -> list[int]:
 
 
 def latest_state(folder: Path) -> dict[str, Any]:
-    """Trainer's state at the newest whole checkpoint, or {}. It is written last, so one without it was cut short."""
+    """Return Trainer's state at the newest complete checkpoint, or {}. That file is the last to be written."""
     for step in reversed(_steps(folder)):
         with suppress(FileNotFoundError, json.JSONDecodeError):
             return json.loads((checkpoint(folder, step) / "trainer_state.json").read_bytes())
@@ -98,5 +98,7 @@ def latest_state(folder: Path) -> dict[str, Any]:
 
 def drop_leftovers(folder: Path, state: dict[str, Any]) -> None:
     """Remove the checkpoints that a killed run was writing or removing."""
+    for path in folder.glob("checkpoints/*/rng_state*.pth"):  # They are not needed, and another process's may be cut.
+        path.unlink()
     for step in set(_steps(folder)) - {state.get("global_step"), state.get("best_global_step")}:
         shutil.rmtree(checkpoint(folder, step))

@@ -16,7 +16,7 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values brought near 1."""
+    """Bring a matrix's singular values near 1, by five Newton-Schulz iterations."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
     a, b, c = _NEWTON_SCHULZ
@@ -40,7 +40,7 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        """One update. It uses up the matrices' gradients, so that AdamW passes them over."""
+        """Update the hidden matrices and clear their gradients, so that AdamW then updates only the rest."""
         group = self.param_groups[0]
         for parameter in group["params"]:
             if parameter.grad is not None:

@@ -32,7 +32,7 @@ def pack(examples: Iterable[Example[T]], budget: int) -> Iterator[list[T]]:
 
 
 class TrainingBatches(Dataset[dict[str, Any]]):
-    """`count` numbered batches from shuffled passes over a task's examples. They are to be asked for in order."""
+    """`count` numbered batches from shuffled passes over a task's examples. They must be read in order."""
 
     def __init__(self, task: Task[Any], count: int) -> None:
         self.task, self.count = task, count
@@ -55,5 +55,5 @@ class TrainingBatches(Dataset[dict[str, Any]]):
 
 
 def evaluation_batches(task: Task[T], examples: Iterable[Example[T]]) -> Iterator[dict[str, Any]]:
-    """Every example once, with no augmentation."""
+    """Yield batches that hold every example once, with no augmentation."""
     return (task.collate(contents, None) for contents in pack(examples, task.recipe.train.batch_tokens))

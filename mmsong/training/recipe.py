@@ -1,4 +1,4 @@
-"""A recipe: a YAML file that says what to train, on what, and for how long. No torch, so mistakes show at once."""
+"""A recipe: a YAML file that says what to train, on what, and for how long. It loads without torch."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -27,7 +27,7 @@ TASKS = {
 class Data:
     """Which prepared songs to read. `corpora` gives each its weight: how often it is seen in one pass.
 
-    `songs` keeps only so many of the training split. Those of a smaller number are among those of a larger.
+    `songs` keeps only that many training songs. Subsets are nested: the 25-song set is in the 100-song set.
     `package` is a folder of songs in an installed package, which is prepared on first use and takes `folder`'s place.
     """
 
@@ -108,12 +108,12 @@ class Recipe:
 
 
 def list_recipes() -> dict[str, str]:
-    """The shipped recipes' names and descriptions."""
+    """Return the shipped recipes' names and descriptions."""
     return {path.stem: _values(path)["description"] for path in sorted(RECIPES.glob("*.yaml"))}
 
 
 def load_recipe(name: str | Path, overrides: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe or a YAML file, with `key=value` overrides such as `train.minutes=5`.
+    """Load a shipped recipe or a YAML file, with `key=value` overrides such as `train.minutes=5`.
 
     A recipe whose `base` names a shipped one takes from it every key that it does not set itself.
     `data.corpora` may be a name or a list of names, which then weigh 1 each.

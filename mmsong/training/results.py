@@ -85,7 +85,7 @@ def _plot(state: dict[str, Any], folder: Path) -> None:
 
 
 def card(recipe: Recipe, report: dict[str, Any]) -> str:
-    """A model card, in the hub's form. Choosing the licence is left to the model's owner."""
+    """Return a model card, in the hub's form. Choosing the licence is left to the model's owner."""
     header = {"library_name": "peft" if recipe.head.endswith("adapter") else "transformers"}
     languages = {"language": recipe.data.languages} if recipe.data.languages else {}
     lines = [
@@ -125,5 +125,5 @@ def _flat(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _plain(value: object) -> str:
-    """Text that Markdown shows as it is."""
+    """Escape a value so that Markdown shows it as it is."""
     return "".join(f"\\{x}" if x in "\\`*_[]<>|&" else x for x in " ".join(str(value).split()))

@@ -59,7 +59,7 @@ class Task(ABC, Generic[T]):
 
     @abstractmethod
     def collate(self, contents: Sequence[T], rng: np.random.Generator | None) -> dict[str, Any]:
-        """One batch. `rng` is the only source of augmentation, and is None for evaluation."""
+        """Build one batch. `rng` is the only source of augmentation, and is None for evaluation."""
 
     def export(self, folder: Path) -> None:
         """Write the result into a folder. `model` holds the best checkpoint, with its learnt weights in fp16.
@@ -74,10 +74,10 @@ class Task(ABC, Generic[T]):
 
     @abstractmethod
     def report(self) -> dict[str, Any]:
-        """Held-out figures for `model` beside a simple baseline, by split. Called after `export`, without gradients."""
+        """Return held-out figures for `model` and a simple baseline, by split. It runs after `export`."""
 
     def samples(self) -> dict[str, Song]:
-        """Songs that `model` writes, by file stem, for the run's folder. Called after `report`, without gradients."""
+        """Return songs that `model` writes, by file stem, for the run's folder. It runs after `report`."""
         return {}
 
     def records(self, split: str, *, accompaniment: bool = True, words_only: bool = False) -> Iterator[Record]:
@@ -102,7 +102,7 @@ class Task(ABC, Generic[T]):
             self.warn(f"{', '.join(sorted(unused))}: the recipe can use no training song. {cure}")
 
     def warn(self, message: str) -> None:
-        """Say something once, however often the songs are read."""
+        """Log a warning once, however often the songs are read."""
         if message not in self._warned:
             self._warned.add(message)
             logger.warning("%s", message)
@@ -124,23 +124,23 @@ class Task(ABC, Generic[T]):
         return Stored(examples, next(path for path in (output, *output.parents) if path.is_dir()))
 
     def config(self, kind: type[C]) -> C:
-        """The head's config from the recipe's `model` keys, with misspelt keys and wrong types refused."""
+        """Build the head's config from the recipe's `model` keys, refusing misspelt keys and wrong types."""
         hints = kind.own_types()
         check_keys(self.recipe.model, hints, "model.")
         return kind(**{key: convert(value, hints[key], f"model.{key}") for key, value in self.recipe.model.items()})
 
     def on_device(self, batch: dict[str, Any]) -> dict[str, Any]:
-        """A batch, moved to where the model is."""
+        """Move a batch's tensors to the model's device."""
         return {key: value.to(self.model.device) if torch.is_tensor(value) else value for key, value in batch.items()}
 
 
 def device_of(recipe: Recipe) -> torch.device:
-    """The kind of device that a recipe trains on here."""
+    """Return the kind of device that a recipe trains on here."""
     return torch.device("cpu") if recipe.train.device == "cpu" else training_device()
 
 
 def _prepared_package(songs: str) -> Path:
-    """The prepared data of a folder such as `music21/corpus/bach`. It lies apart from the user's corpora."""
+    """Prepare a folder such as `music21/corpus/bach` once, apart from the user's corpora, and return its place."""
     from mmsong.corpora.preparation import prepare
 
     package, _, inside = songs.partition("/")
@@ -156,5 +156,5 @@ def _prepared_package(songs: str) -> Path:
 
 
 def rank(record: Record) -> bytes:
-    """A song's place in a fixed shuffle, whose first n songs are a fair sample."""
+    """Return a song's sort key in a fixed shuffle, so that the first n songs are a fair sample."""
     return hashlib.sha256(f"{record.corpus}/{record.id}".encode()).digest()

@@ -1,4 +1,4 @@
-"""transformers' Trainer, over batches that are already packed.
+"""A transformers Trainer for batches that are already packed.
 
 Batch i, with its dropout, depends only on the seed and on i, and not on which process takes it or on what came before.
 So a checkpoint needs no random state, and any number of processes give the same weights.
@@ -6,7 +6,9 @@ So a checkpoint needs no random state, and any number of processes give the same
 
 import math
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,6 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
-from torch.utils.data import SequentialSampler
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
 
 from mmsong.errors import MmsongError
@@ -30,15 +31,38 @@ from mmsong.training.task import IGNORED, Task, device_of
 _WEIGHTS = "model.safetensors"
 
 
+class _Arguments(TrainingArguments):
+    @property
+    def n_gpu(self) -> int:
+        """One GPU a process, since DataParallel would cut a packed batch in two."""
+        return min(super().n_gpu, 1)
+
+
+class _Checkpointed(nn.Module):
+    """Wraps a model whose checkpoints hold only the tensors that training can change."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, **batch: Any) -> Any:
+        return self.model(**batch)
+
+    def load_state_dict(self, state_dict: Any, *_: Any, **__: Any) -> Any:
+        _copy_learnt(self.model, state_dict)
+        return SimpleNamespace(missing_keys=[], unexpected_keys=[])
+
+
 class PackedTrainer(Trainer):
-    """Each item of its data set is a whole batch. It keeps the latest checkpoint and the best."""
+    """A Trainer whose data set has a whole batch as each item. It keeps the latest checkpoint and the best one."""
 
     def __init__(self, task: Task[Any], folder: Path, budget: Budget) -> None:
         settings = task.recipe.train
-        arguments = TrainingArguments(
+        arguments = _Arguments(
             output_dir=str(folder),
             max_steps=settings.steps,
             per_device_train_batch_size=1,
+            train_sampling_strategy="sequential",
             learning_rate=settings.learning_rate,
             weight_decay=settings.weight_decay,
             adam_beta2=settings.adam_beta2,
@@ -59,17 +83,15 @@ class PackedTrainer(Trainer):
             disable_tqdm=True,
             report_to="none",
         )
-        arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel would cut a packed batch in two.
         batches = settings.batches or arguments.world_size
         arguments.gradient_accumulation_steps = batches // arguments.world_size
         self.task, self.budget, self.codebooks = task, budget, Codebooks(task.model)
-        self.batches = TrainingBatches(task, settings.steps * batches)
         super().__init__(
-            model=task.model,
+            model=_Checkpointed(task.model),
             args=arguments,
-            train_dataset=self.batches,
+            train_dataset=TrainingBatches(task, settings.steps * batches),
             eval_dataset=task.validation,
-            data_collator=_only,
+            data_collator=itemgetter(0),
             callbacks=[self.codebooks, budget],
         )
         if settings.optimizer == "muon":
@@ -82,17 +104,14 @@ class PackedTrainer(Trainer):
         self.model_accepts_loss_kwargs = False
         self.remove_callback(PrinterCallback)
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
-        return SequentialSampler(self.batches)
-
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> LambdaLR:
-        """The schedule follows the budget."""
+        """Make the learning rate follow the budget's schedule."""
         optimizer = optimizer or self.optimizer
         self.lr_scheduler = LambdaLR(optimizer, lambda step: self.budget.rate(step))
         return self.lr_scheduler
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Tensor:
-        """One training batch. Only this runs in bfloat16, so that every loss that is reported is exact."""
+        """Return a training batch's loss. Only this runs in bfloat16, so validation losses are exact."""
         _seed(self.args.seed, 2, inputs["index"])
         with torch.autocast(self.args.device.type, torch.bfloat16, enabled=self.task.bf16):
             loss = model(**inputs["batch"]).loss
@@ -101,7 +120,7 @@ class PackedTrainer(Trainer):
 
     @torch.no_grad()
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
-        """The validation loss as a mean over tokens; Trainer's own is a mean over batches."""
+        """Return the validation loss as a mean over tokens. Trainer's own is a mean over batches."""
         self.task.model.eval()
         packed, sums = pack(self.task.validation, self.task.recipe.train.batch_tokens), []
         for contents in islice(packed, self.args.process_index, None, self.args.world_size):
@@ -114,20 +133,14 @@ class PackedTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Save the tensors that training can change, with a description of the data for `check_data`."""
+        if not self.args.should_save:
+            return
         folder = Path(output_dir or "")
         folder.mkdir(parents=True, exist_ok=True)
         tensors = {name: x.detach().cpu().clone().contiguous() for name, x in _learnt(self.task.model).items()}
         save_file(tensors, folder / _WEIGHTS, {"data": _describe(self.task)})
-
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        load_learnt(self.task.model, Path(resume_from_checkpoint))
-
-    def _save_rng_state(self, output_dir: str) -> None:
-        pass
-
-    def _load_rng_state(self, checkpoint: str | None) -> None:
-        pass
 
 
 class Codebooks(TrainerCallback):
@@ -139,7 +152,7 @@ class Codebooks(TrainerCallback):
         }
 
     def note(self, index: int) -> None:
-        """Keep what the quantisers saw of a batch."""
+        """Keep the quantisers' inputs from the batch with this index."""
         for quantizer, seen in self.seen.items():
             if quantizer.seen is not None:
                 seen.append((index, quantizer.seen.cpu()))
@@ -155,7 +168,10 @@ class Codebooks(TrainerCallback):
 
 def load_learnt(model: nn.Module, checkpoint: Path) -> None:
     """Put a checkpoint's tensors into a model."""
-    saved = load_file(checkpoint / _WEIGHTS)
+    _copy_learnt(model, load_file(checkpoint / _WEIGHTS))
+
+
+def _copy_learnt(model: nn.Module, saved: dict[str, Tensor]) -> None:
     for name, tensor in _learnt(model).items():
         tensor.detach().copy_(saved[name])
 
@@ -179,13 +195,9 @@ def _describe(task: Task[Any]) -> str:
 
 
 def _learnt(model: nn.Module) -> dict[str, Tensor]:
-    """What training can change. Frozen weights may be large, and the task gives them anew."""
+    """Return the trainable parameters and the buffers. Frozen weights may be large, and the task rebuilds them."""
     return {**{name: x for name, x in model.named_parameters() if x.requires_grad}, **dict(model.named_buffers())}
 
 
 def _seed(*numbers: int) -> None:
     torch.manual_seed(int(np.random.SeedSequence(numbers).generate_state(1)[0]))
-
-
-def _only(batches: list[dict[str, Any]]) -> dict[str, Any]:
-    return batches[0]

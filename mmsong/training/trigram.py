@@ -14,7 +14,7 @@ class Trigram:
         self.triples: Counter[tuple[int, int, int]] = Counter()
 
     def add(self, tokens: Sequence[int]) -> None:
-        """Count a sequence. All are to be added before the first is scored."""
+        """Count a sequence. Add every sequence before scoring any."""
         self.triples.update(zip([-1, *tokens], tokens, tokens[1:], strict=False))
 
     @cached_property
@@ -26,7 +26,7 @@ class Trigram:
         return {context: (counts, counts.total()) for context, counts in after.items()}
 
     def chance(self, first: int, second: int, token: int) -> float:
-        """The probability of `token` after two others. `first` is -1 at the start."""
+        """Return the probability of `token` after two others. `first` is -1 at the start."""
         chance = 1 / self.vocabulary
         for context in ((), (second,), (first, second)):
             if context in self._after:
@@ -35,5 +35,5 @@ class Trigram:
         return chance
 
     def nats(self, tokens: Sequence[int]) -> float:
-        """The summed loss of every token but the first."""
+        """Return the summed loss, in nats, of every token but the first."""
         return -sum(math.log(self.chance(*triple)) for triple in zip([-1, *tokens], tokens, tokens[1:], strict=False))

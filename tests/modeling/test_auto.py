@@ -4,10 +4,11 @@ import sys
 
 import pytest
 import torch
-from transformers import AutoModel, AutoModelForMaskedLM
+from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 
 from mmsong import auto
-from mmsong.modeling import SHIPPED, devices
+from mmsong.generation import SHIPPED
+from mmsong.modeling import devices
 from mmsong.training.recipe import load_recipe
 from mmsong.training.task import device_of
 
@@ -31,13 +32,18 @@ print(type(model).__name__, *model.assets)
     assert result.stdout == "MusicEncoder\nMelodyModel lyrics.model\n", result.stderr
 
 
-def test_the_auto_classes_may_be_imported_first(monkeypatch):
-    table, asked = sys.modules[auto._AUTO].CONFIG_MAPPING, []
-    monkeypatch.setattr(table, "_extra_content", {})
-    monkeypatch.setattr(auto, "import_module", asked.append)
-    auto.register()
-    assert ["mmsong-lyrics" in table, "other" in table] == [False, False]
-    assert asked == ["mmsong.lyrics.model"]
+def test_the_auto_classes_may_be_imported_first():
+    real = type(AutoConfig.from_pretrained(SHIPPED / "encoder"))
+    saved = {name: type(AutoConfig.for_model(name)) for name in ("mmsong-encoder", "mmsong-melody", "mmsong-lyrics")}
+    try:
+        auto.register()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(auto, "import_module", lambda _: AutoConfig.register("mmsong-encoder", real))
+            config = AutoConfig.from_pretrained(SHIPPED / "encoder", dropout=0.5)
+    finally:
+        for name, kind in saved.items():
+            AutoConfig.register(name, kind)
+    assert (type(config), config.hidden_size, config.dropout) == (real, 128, 0.5)
 
 
 def test_the_bare_encoder_has_the_weights_of_the_pretrained_one():

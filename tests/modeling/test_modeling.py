@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tiny
@@ -7,7 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from mmsong import MmsongError
 from mmsong.melody import MelodyModel
-from mmsong.modeling import pick_device, sample
+from mmsong.modeling import pick_device
 
 
 def edit_config(path, **changes):
@@ -41,23 +42,22 @@ def test_loading_is_strict(tmp_path, damage, message):
         MelodyModel.from_pretrained(tmp_path)
 
 
-def test_a_hub_id_is_fetched_and_a_mistyped_folder_is_not(tmp_path, monkeypatch):
-    tiny.melody_model().save_pretrained(tmp_path / "runs")
-    asked = []
-    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: asked.append(name) or tmp_path / "runs")
-    monkeypatch.chdir(tmp_path)
-    assert MelodyModel.from_pretrained("someone/tunes").config.hidden_size == 16
-    with pytest.raises(MmsongError, match="no such model folder"):
-        MelodyModel.from_pretrained("runs/modle")
-    assert asked == ["someone/tunes"]
+def test_loading_takes_transformers_keywords(tmp_path):
+    tiny.melody_model().save_pretrained(tmp_path / "inner")
+    model, info = MelodyModel.from_pretrained(tmp_path, subfolder="inner", output_loading_info=True, dropout=0.25)
+    assert (model.config.dropout, list(model.assets), len(info["missing_keys"])) == (0.25, ["lyrics.model"], 0)
+    assert MelodyModel.from_pretrained(tmp_path / "inner", dtype=torch.bfloat16).dtype == torch.bfloat16
+    wider = MelodyModel.from_pretrained(tmp_path / "inner", intermediate_size=64, ignore_mismatched_sizes=True)
+    assert wider.num_parameters() > model.num_parameters()
 
 
-def test_the_nucleus_keeps_the_id_that_crosses_it():
-    logits = torch.tensor([0.1, 0.5, 0.0, 0.3, 0.1]).log().expand(4000, -1)
-    shares = sample(logits, 1.0, 0.6, torch.Generator().manual_seed(0)).bincount(minlength=5) / 4000
-    assert shares.tolist() == pytest.approx([0, 0.625, 0, 0.375, 0], abs=0.02)
-    assert set(sample(logits, 50.0, 1.0, torch.Generator().manual_seed(0)).tolist()) == {0, 1, 3, 4}
-    assert set(sample(logits, 0.0, 1.0, torch.Generator()).tolist()) == {1}
+def test_threads_that_load_at_once_get_the_same_weights(tmp_path):
+    tiny.melody_model().save_pretrained(tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(MelodyModel.from_pretrained, [tmp_path] * 8)
+    for model in others:
+        torch.testing.assert_close(model.state_dict(), first.state_dict(), atol=0, rtol=0)
+    assert torch.nn.Linear(2, 2).weight.device.type == "cpu"
 
 
 def test_an_absent_device_is_named():

@@ -37,3 +37,17 @@ def test_a_language_model_keeps_its_logits_though_its_last_state_has_outliers():
 def test_small_layers_other_types_and_other_devices_are_left_alone():
     layers = [nn.Linear(16, 16), nn.Linear(256, 256, dtype=torch.bfloat16), nn.Linear(256, 256, device="meta")]
     assert list(quantization.quantize_int8(nn.Sequential(*layers))) == layers
+
+
+@needs_int8
+@torch.no_grad()
+def test_without_fbgemm_the_head_stays_in_fp32_and_without_onednn_everything_does(monkeypatch):
+    def layers():
+        return nn.ModuleDict({"body": nn.Linear(256, 256), "lm_head": nn.Linear(256, 256)})
+
+    monkeypatch.setattr(torch.backends.quantized, "engine", "onednn")  # Here the fp16 kernel raises.
+    model = quantization.quantize_int8(layers())
+    assert [type(layer) for layer in model.values()] == [quantization.Int8Linear, nn.Linear]
+    assert model["lm_head"](model["body"](torch.ones(256))).isfinite().all()
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    assert [type(layer) for layer in quantization.quantize_int8(layers()).values()] == [nn.Linear] * 2

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from mmsong.encoder import EncoderConfig, MaskedMusicModel, MusicEncoder
 from mmsong.errors import MmsongError
-from mmsong.modeling import SHIPPED
+from mmsong.generation import SHIPPED
 from mmsong.settings import build
 from mmsong.tokenizers import octuple
 from mmsong.training.examples import thinned
@@ -27,7 +27,7 @@ class Settings:
 
     `preset` is one of MusicBERT's sizes, which `model` keys then change. `notes` is a window's length. `transpose` and
     `bar_offset` are the most that a window is moved, in semitones either way and in bars. A song with accompaniment
-    weighs `accompanied` in full and the rest of 1 as its melody alone.
+    is seen whole with the weight `accompanied`, and as its melody alone with the weight 1 - `accompanied`.
     """
 
     preset: str = "small"
@@ -38,12 +38,12 @@ class Settings:
 
 
 def load_encoder(source: str | None) -> MusicEncoder:
-    """The encoder of a pre-training run; by default, the shipped one."""
+    """Load the encoder of a pre-training run; by default, the shipped one."""
     return MaskedMusicModel.from_pretrained(source or SHIPPED / "encoder").encoder
 
 
 def mask(ids: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The inputs and labels for a window's ids (tuples, 8).
+    """Return the masked inputs and the labels for a window's ids (tuples, 8).
 
     One draw for each bar, instrument and field serves all its notes, so that a neighbour cannot give the answer away.
     The start and the end tuple are each drawn whole.
@@ -88,7 +88,7 @@ class EncoderTask(Task[np.ndarray]):
                         yield Example(values, len(values) + 2, weight * self.recipe.data.corpora[record.corpus])
 
     def collate(self, contents: Sequence[np.ndarray], rng: np.random.Generator | None) -> dict[str, Any]:
-        """Padded windows. Evaluation masks each the same way every time."""
+        """Mask and pad windows. Evaluation masks each window in the same way every time."""
         pairs = [
             mask(_ids(values), np.random.default_rng(values.sum()))
             if rng is None
@@ -108,7 +108,7 @@ class EncoderTask(Task[np.ndarray]):
         return _ids(values)
 
     def report(self) -> dict[str, Any]:
-        """Accuracy by field on ids that were replaced by the mask, beside always guessing the field's commonest."""
+        """Return each field's accuracy on masked ids, beside that of always guessing the field's commonest id."""
         values = np.vstack([example.content for example in thinned(self.train, 1_000_000)]) + octuple.FIRST_IDS
         commonest = torch.tensor([np.bincount(column).argmax() for column in values.T])
         report = {}
