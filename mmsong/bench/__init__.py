@@ -1,1 +1,1 @@
-"""Benchmarks, and the outside models that judge for them."""
+"""The benchmarks of `mmsong bench`. `options.BENCHMARKS` lists them, and `runner` says what each module provides."""

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from mmsong.bench import matching, songs
 from mmsong.bench.lyrics import lyric_question
-from mmsong.bench.melody import melody_question, plan_for
-from mmsong.bench.options import TRIPS
-from mmsong.bench.sets import TestSet
+from mmsong.bench.melody import Songs, melody_question, plan_for
+from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
+from mmsong.bench.sets import TestSet, sources
 from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Scores, Table, difference, row
 from mmsong.metrics import patterns
@@ -19,7 +19,19 @@ from mmsong.metrics.ratio import Ratio
 from mmsong.song import Line, Song
 from mmsong.song.labels import wording
 
-Songs = Mapping[str, Song | None]
+_TUNES = ("tune", "tune-reseeded", "tune-swapped")
+_TRIPS = (*_TUNES, "tune-words", "words", "words-reseeded", "words-swapped", "words-tune")
+_SETS = {
+    "openewld": Recipe(("openewld",), 40, 3, matching.HEADS, ("en",), quick=(15, 3)),
+    "cocopops": Recipe(("cocopops",), 30, 3, matching.HEADS, ("en",)),
+    "hymns": Recipe(("freehymns", "openhymnal"), 20, 3, matching.HEADS, ("en",)),
+    "lieder": Recipe(("lieder",), 10, 3, matching.HEADS, ("en",)),
+    "cantopop": Recipe(("cantopop",), 20, 3, matching.HEADS[:1]),
+    "telemelody": Recipe(("telemelody",), 20, 3, matching.HEADS[:1]),
+    "trips": Recipe(("openewld", "cocopops"), 50, 2, _TRIPS, ("en",), quick=(2, 2)),
+}
+BENCHMARK = Benchmark((*matching.HEADS, *_TRIPS), _SETS, ("lyric_model", "decoding", *EXCHANGE))
+
 Answers = tuple[matching.Answers, dict[str, dict[str, Songs]]]
 
 
@@ -57,12 +69,12 @@ _WORDS = _Side(
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
-    """The matching losses, and each set's songs by row."""
-    return matching.gather(systems, sets), {test.name: _write(systems, test) for test in sets if test.runs(TRIPS)}
+    """Collect the matching losses, and each set's songs by row."""
+    return matching.gather(systems, sets), {test.name: _write(systems, test) for test in sets if test.runs(_TRIPS)}
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:
-    """Matching, then each set's round trips and swaps."""
+    """Tabulate the matching, and then each set's round trips and swaps."""
     tables, seed = matching.tabulate(answers[0]), systems.options.seed
     for test in sets:
         if written := answers[1].get(test.name):
@@ -75,7 +87,7 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> lis
 
 
 def _write(systems: Systems, test: TestSet) -> dict[str, Songs]:
-    """The lyric head writes English, so its rows take only the English songs."""
+    """Write every row of the round trips and swaps. The lyric head's rows take only the English songs."""
 
     def tunes(kind: str, inputs: Songs, take: int) -> Songs:
         def question(name: str, song: Song) -> Question:
@@ -102,7 +114,7 @@ def _write(systems: Systems, test: TestSet) -> dict[str, Songs]:
 
 
 def _compared(systems: Systems, place: str, side: _Side, first: Songs, second: Songs) -> Scores:
-    """The likeness of each of the second songs to its counterpart. It fails if either does."""
+    """Measure how like each second song is to its first. A pair fails if either song failed."""
     pairs = {name: (start, x) if x and (start := first.get(name)) else None for name, x in second.items()}
     return systems.score(place, pairs, lambda _, pair: {key: alike(*pair) for key, alike in side.measures.items()})
 
@@ -112,16 +124,16 @@ def _trip(systems: Systems, test: TestSet, side: _Side, written: Mapping[str, So
         return _compared(systems, f"{test.name}/{kind}", side, test.references, outputs)
 
     names, swapped = written[side.back], f"{side.output}-swapped"
-    floor = kept("unrelated", {name: unrelated[name] for name in names})
+    floor = kept("unrelated", {name: unrelated[name] for name in names if name in unrelated})
     trip, blind = kept(side.back, names), kept(swapped, written[swapped])
     rows = [
         row("Round trip", "system", trip, floor),
-        row(f"Floor: the {side.head} on a swapped input", "floor", blind),
+        row(f"Rival: the {side.head} on a swapped input", "floor", blind),
         row("Floor: unrelated lines", "floor", floor),
         row(side.human, "human", {name: _again(test.pool[name], side) for name in names}),
         difference("Round trip less swapped input", trip, blind, floor),
     ]
-    note = f"{test.source} The share of the pattern that survives. The human row is from the whole songs."
+    note = f"{sources([test])} The share of the pattern that survives. The human row is from the whole songs."
     columns = {key: f"{key.title()} kept" for key in side.measures}
     title = f"Round trip ({side.trip}): {test.name}"
     return Table(f"trip-{side.output}-{test.name}", title, note, columns, [x for x in rows if x.songs])
@@ -139,16 +151,16 @@ def _swap(systems: Systems, test: TestSet, side: _Side, written: Mapping[str, So
     rows = [
         row("Input and seed changed", "system", swapped, reseeded),
         row("Floor: only the seed changed", "floor", reseeded),
-        row("Human: unrelated lines", "human", moved("unrelated", test.references, {x: unrelated[x] for x in first})),
+        row("Human: unrelated lines", "human", moved("unrelated", test.references, unrelated)),
         difference("Swapped less reseeded", swapped, reseeded),
     ]
-    note = f"{test.source} The share of the pattern that changes. A head that ignores its input has no difference."
+    note = f"{sources([test])} The share of the pattern that changes. A head that ignores its input has no difference."
     columns = {key: f"{key.title()} moved" for key in side.measures}
     return Table(f"swap-{side.output}-{test.name}", f"Swap test ({side.head}): {test.name}", note, columns, rows)
 
 
 def _again(song: Song, side: _Side) -> Measures:
-    """The likeness of lines that have the same input: the same words, or the same tune under other words."""
+    """Measure the likeness of lines that have the same input: the same words, or the same tune under other words."""
     firsts: dict[Hashable, Line] = {}
     pairs = []
     for line in song.lines:

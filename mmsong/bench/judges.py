@@ -3,7 +3,6 @@
 The defaults know English only. Each comes from the hub on first use; a folder or another hub id works too.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from mmsong.errors import MmsongError
+from mmsong.generation import Source, hub
 from mmsong.metrics.ratio import Ratio
 from mmsong.modeling.devices import pick_device
 from mmsong.modeling.folder import quiet
@@ -27,25 +27,23 @@ _BATCH_TOKENS = 1024
 
 
 class _Judge:
-    def __init__(self, auto_class: Any, source: str | os.PathLike[str], device: str | None) -> None:
+    def __init__(self, auto_class: Any, source: Source, device: str | None) -> None:
         self.device = pick_device(device)
+        folder = hub.find(source, ["config.json", "tokenizer.json", "model*.safetensors"], ["*.json", "*.txt"])
         try:
             with quiet():
                 model, faults = auto_class.from_pretrained(
-                    source, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+                    folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
                 )
-                self.tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+                self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError, SafetensorError) as error:
-            raise MmsongError(
-                f"{source}: the judge cannot be loaded from a folder, the cache or the hub. "
-                "Check the name and connect once so that it can download, or give a folder that holds it."
-            ) from error
+            raise MmsongError(f"{source}: the judge cannot be loaded. Give a transformers model's folder.") from error
         if missing := [key for key in faults["missing_keys"] if not key.startswith("pooler.")]:
             raise MmsongError(f"{source}: it has no weights for {min(missing)}. Give a model of the right kind.")
         self.model = model.to(self.device).eval()
 
     def _batches(self, rows: Sequence[list[int]]) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
-        """Rows of like length: their numbers, their ids padded on the right, and the mask of real tokens."""
+        """Yield batches of rows of like length: their indices, their right-padded ids and their attention mask."""
         order = sorted(range(len(rows)), key=lambda number: -len(rows[number]))
         while order:
             size = max(1, _BATCH_TOKENS // len(rows[order[0]]))
@@ -58,12 +56,12 @@ class _Judge:
 class TopicJudge(_Judge):
     """An `Embedder`: the mean of a sentence encoder's token vectors. A long text is read whole, in windows."""
 
-    def __init__(self, source: str | os.PathLike[str] = TOPIC_MODEL, *, device: str | None = None) -> None:
+    def __init__(self, source: Source = TOPIC_MODEL, *, device: str | None = None) -> None:
         super().__init__(AutoModel, source, device)
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Unit vectors, shaped (texts, width)."""
+        """Return unit vectors, shaped (texts, width)."""
         sums = torch.zeros(len(texts), self.model.config.hidden_size)
         if texts:
             windows = self.tokenizer(list(texts), truncation=True, max_length=_WINDOW, return_overflowing_tokens=True)
@@ -77,7 +75,7 @@ class TopicJudge(_Judge):
 class FluencyJudge(_Judge):
     """A `Scorer`: a causal language model, which reads each text as the start of a document."""
 
-    def __init__(self, source: str | os.PathLike[str] = FLUENCY_MODEL, *, device: str | None = None) -> None:
+    def __init__(self, source: Source = FLUENCY_MODEL, *, device: str | None = None) -> None:
         super().__init__(AutoModelForCausalLM, source, device)
         starts = [token for token in (self.tokenizer.bos_token_id, self.tokenizer.eos_token_id) if token is not None]
         if not starts:
@@ -86,7 +84,7 @@ class FluencyJudge(_Judge):
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> list[Ratio]:
-        """Each text's nats over its tokens; empty for an empty text. One too long for the model is an error."""
+        """Return each text's nats over its number of tokens. A text that is too long for the model is an error."""
         rows = [
             [self._start, *self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)]
             for text in texts

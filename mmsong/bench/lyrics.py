@@ -1,16 +1,17 @@
 """The `lyrics` benchmark: how likely the lyric head finds held-out words, and what it writes for held-out tunes."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from mmsong import languages
 from mmsong.bench import songs
 from mmsong.bench.judges import FluencyJudge, TopicJudge
-from mmsong.bench.options import LOSSES, RIVALS, WRITING
-from mmsong.bench.sets import TestSet, training_songs
-from mmsong.bench.systems import Question, Systems, tune_inputs, words_inputs
+from mmsong.bench.melody import FIT
+from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
+from mmsong.bench.sets import TestSet, sources, training_songs
+from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Cell, Measures, Row, Scores, Table, difference, row
 from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricWriter, rhyme
@@ -21,14 +22,16 @@ from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import tokens
 from mmsong.song import Song
 
-logger = logging.getLogger(__name__)
-
 Answers = dict[str, dict[str, dict[str, Any]]]
-"""By set, row and song: a song, or its nats and tokens."""
+"""A written song, or a song's nats and tokens, by set, row and song."""
 
 _LABELS = {
     "right": "Right music",
     "rhymed": "Right music, rhyme ABAB",
+    "no-stress": "Right music, stress rule off",
+    "no-tones": "Right music, tone rule off",
+    "no-line-endings": "Right music, line-ending rule off",
+    "no-rhyme": "Right music, rhyme rule off",
     "wrong": "Wrong music",
     "text": "Text only",
     "twin": "Text-only twin",
@@ -38,15 +41,23 @@ _LABELS = {
     "plain": "The language model alone",
     "shuffled": "Floor: shuffled words",
 }
-_FIT = {
-    "exact_syllables": "Exact syllables",
-    "stress_fit": "Stress fit",
-    "polysyllables": "Polysyllables",
-    "weak_words_on_downbeats": "Weak words on downbeats",
-    "rests_inside_words": "Rests inside words",
-    "contrary_motion": "Contrary motion",
-    "parallel_motion": "Parallel motion",
+_RIVALS = ("twin", "paper", "paper_twin")
+_LOSSES = tuple(f"loss-{x}" for x in ("right", "wrong", "text", "plain", "shuffled", *_RIVALS, "paper_wrong"))
+_RULES_OFF: tuple[str, ...] = ()
+_WRITING = ("right", "rhymed", *_RULES_OFF, "no-rhyme", "wrong", "text", "paper")
+_STRESSED, _TONAL = (tuple(x for x in _WRITING if x != unused) for unused in ("no-tones", "no-stress"))
+_SETS = {
+    "openewld": Recipe(("openewld",), 24, 4, _LOSSES, ("en",), quick=(10, 4)),
+    "cocopops": Recipe(("cocopops",), 24, 4, _LOSSES, ("en",)),
+    "hymns": Recipe(("freehymns", "openhymnal"), 12, 4, _LOSSES, ("en",)),
+    "pop": Recipe(("cocopops",), 10, 4, _STRESSED, ("en",), quick=(2, 4)),
+    "telemelody": Recipe(("telemelody",), 0, 12, _LOSSES, ("zh",), quick=(6, 4)),
+    "mandopop": Recipe(("telemelody",), 10, 4, _TONAL, ("zh",), quick=(2, 4)),
+    "lieder": Recipe(("lieder",), 6, 4, (*_LOSSES, "right"), ("de",), quick=(2, 4)),
 }
+BENCHMARK = Benchmark((*_LOSSES, *_WRITING), _SETS, ("language", "judges", *_RIVALS, *EXCHANGE), "lyrics")
+
+_FIT = {"exact_syllables": "Exact syllables", "polysyllables": "Polysyllables", **FIT}
 _TEXT = {
     "rhyme": "Rhyme",
     "scheme": "Requested rhymes",
@@ -56,47 +67,50 @@ _TEXT = {
     "distinct_2": "Distinct pairs",
     "distinct_2_overall": "Distinct pairs, all songs",
     "dangling_ends": "Dangling ends",
+    "unusual_ends": "Unusual ends",
     "copied": "Longest copied run",
     "copied_lines": "Copied lines",
     "topic": "Topic",
     "surprisal": "Judge's nats a token",
 }
-
-
 _SCHEMES = {"rhymed": "ABAB"}
-_STOCK_PHRASE = {"zh": 5}
-"""The most words in a line that anyone might write, where that is not 3."""
 
 
 def lyric_question(song: Song, seed: int, **options: Any) -> Question:
-    """Words for a song's tune and its slots, in the language of the song."""
+    """Ask for words for a song's tune and its slots, in the language of the song."""
     tune, language = songs.tune_of(song), song.language
     options |= {"language": language, "seed": seed, "melisma": False}
-    return Question(tune_inputs(tune), lambda writer: writer.write(tune, **options), language)
+    return Question({".mid": tune, ".json": tune}, lambda writer: writer.write(tune, **options), language)
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
-    """Every row's losses or songs."""
+    """Collect every row's losses or songs. A row of another model is run only if its option names one."""
     plain = cache(lambda writer: LyricWriter(writer.shelf.model(systems.options.language).untrained()))
     answers: Answers = {test.name: {} for test in sets}
     for test in sets:
         wrong = test.other_tunes(systems.options.seed)
-        asked = {name: _questions(x, wrong[name], systems.seed(name), plain) for name, x in test.references.items()}
+        asked = {x: _questions(song, wrong.get(x), systems.seed(x), plain) for x, song in test.references.items()}
         for kind in test.recipe.rows:
             rival = kind.removeprefix("loss-").removesuffix("_wrong")
-            head = rival if rival in RIVALS else "lyrics"
-            if head in RIVALS and not getattr(systems.options, head):
+            if rival in _RIVALS and not getattr(systems.options, rival):
                 continue
-            if found := systems.ask(head, test, kind, {name: rows[kind] for name, rows in asked.items()}):
+            if rival == "plain" and systems.generating and not _has_base(systems):
+                continue
+            questions = {name: rows[kind] for name, rows in asked.items() if rows[kind]}
+            if found := systems.ask(rival if rival in _RIVALS else "lyrics", test, kind, questions):
                 answers[test.name][kind] = found
     return answers
 
 
+def _has_base(systems: Systems) -> bool:
+    """Say whether the model starts from a pretrained language model. Without one, it starts as random weights."""
+    return bool(systems.lyrics.shelf.model(systems.options.language).config.language_model)
+
+
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:
-    """The losses of all sets together, and then each set's written lyrics."""
-    tables = [_losses(systems, [test for test in sets if answers[test.name].keys() & LOSSES], answers)]
-    if writing := [test for test in sets if answers[test.name].keys() & WRITING]:
-        logger.info("indexing the training songs")
+    """Tabulate the losses of all sets together, and then each set's written lyrics."""
+    tables = [_losses(systems, [test for test in sets if answers[test.name].keys() & _LOSSES], answers)]
+    if writing := [test for test in sets if answers[test.name].keys() & _WRITING]:
         options = systems.options
         training = list(training_songs(options, [options.language]))
         lines = {tuple(tokens(line.text)) for song in training for line in song.lines}
@@ -115,7 +129,7 @@ def _questions(
         def answer(writer: LyricWriter) -> list[float]:
             return [sum(column) for column in zip(*pick(writer).line_losses(words, music), strict=True)]
 
-        return Question(words_inputs(music or songs.words_of(words)), answer, numbers=2)
+        return Question(dict.fromkeys((".txt", ".json"), music or songs.words_of(words)), answer, numbers=2)
 
     counts, shuffled = [len(line.syllables) for line in song.lines], floors.shuffle_words(song, seed)
     text = "".join(f"{count}\n" for count in counts)
@@ -131,6 +145,8 @@ def _questions(
         "loss-paper_twin": loss(song, None),
         "right": lyric_question(song, seed),
         "rhymed": lyric_question(song, seed, rhyme=_SCHEMES["rhymed"]),
+        **{rule: lyric_question(song, seed, decoding=rule) for rule in _RULES_OFF},
+        "no-rhyme": lyric_question(song, seed, rhyme="none"),
         "paper": replace(lyric_question(song, seed), answer=lambda writer: write_freely(writer.model, song, seed)),
         "wrong": lyric_question(wrong, seed) if wrong else None,
         "text": replace(lyric_question(song, seed, music=False), inputs={".txt": text}),
@@ -163,8 +179,7 @@ def _losses(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> Tabl
     if len(by_set) > 1:
         rows += [difference(f"Right less wrong music: {name}", x["right"], x["wrong"]) for name, x in by_set.items()]
     note = (
-        f"Songs of {', '.join(f'{test.name} ({len(test.references)}, {test.extent})' for test in sets)}. The words are "
-        "the human ones, so there is no other human row. Lower is better; compare two tokenizers by the syllable. "
+        f"{sources(sets)} The words are the human ones. Lower is better; compare two tokenizers by the syllable. "
         "Text only is the same model without its music. A twin is trained without any, on the same texts for as long."
     )
     columns = {"token": "Nats a token", "syllable": "Nats a syllable"}
@@ -188,8 +203,10 @@ def _written(
         measures["polysyllables"] = stress.polysyllables(song)
         measures["scheme"] = lyrics.rhyme_scheme(song, scheme)
         measures["repeated_verse"] = lyrics.repeated_lines(song, chorus=False)
+        measures["unusual_ends"] = endings.unusual(song, without=whole)
         if index:
-            written, stock = [tuple(tokens(x.text)) for x in song.lines], _STOCK_PHRASE.get(song.language or "", 3)
+            written = [tuple(tokens(x.text)) for x in song.lines]
+            stock = 3 if languages.rules(song.language).spaced else 5  # Anyone might write a line this short.
             measures["copied"] = Ratio.of([index[0].longest_run(song).length])
             measures["copied_lines"] = Ratio.of(line in index[1] for line in written if len(line) > stock)
         if judges:
@@ -199,10 +216,10 @@ def _written(
                 measures["topic"] = Ratio.of(meaning.topic_similarity([rest], [song], judges[0]))
         return measures
 
-    logger.info("%s: scoring", test.name)
-    texts = {kind: answers[kind] for kind in WRITING if kind in answers}
+    endings = lyrics.LineEndings(test.pool.values())
+    texts = {kind: answers[kind] for kind in _WRITING if kind in answers}
     texts["shuffled"] = {name: floors.shuffle_words(x, systems.seed(name)) for name, x in test.references.items()}
-    texts["unrelated"] = {name: x for name, x in test.other_words(systems.options.seed).items() if x}
+    texts["unrelated"] = test.other_words(systems.options.seed)
     texts["human"] = test.references
     scores = {
         kind: systems.score(f"{test.name}/{kind}", written, partial(measure, _SCHEMES.get(kind, rhyme.DEFAULT)))
@@ -214,7 +231,7 @@ def _written(
         pairs = lyrics.distinct_ngrams(*filter(None, texts[key].values()))
         return replace(made, cells=made.cells | ({"distinct_2_overall": Cell(pairs.value)} if pairs.count else {}))
 
-    rows = [whole_row(_LABELS[kind], "system", kind) for kind in WRITING if kind in scores]
+    rows = [whole_row(_LABELS[kind], "system", kind) for kind in _WRITING if kind in scores]
     rows += [
         whole_row(_LABELS["shuffled"], "floor", "shuffled"),
         whole_row("Floor: unrelated lines", "floor", "unrelated"),
@@ -225,11 +242,12 @@ def _written(
         for kind in ("wrong", "text")
         if kind in scores and "right" in scores
     ]
-    fit = f"{test.source} Every row is measured on the right tune, whatever it was written for."
+    fit = f"{sources([test])} Every row is measured on the right tune, whatever it was written for."
     text = (
-        f"{test.source} The requested scheme is {rhyme.DEFAULT} unless the row names another; only our writer is told "
-        "it. The copied run is in words. Copied lines are whole training lines, short ones aside. Topic is the "
-        "cosine with the rest of the human lyric, which no system is told. Fewer nats are more fluent."
+        f"{sources([test])} The scheme is {rhyme.DEFAULT} unless the row names another; only our writer is told it. "
+        "Dangling ends are words that the decoder also avoids. Unusual ends are judged apart from it: words that the "
+        "set's other human songs use but never end a line on. The copied run is in words. Topic is the cosine with "
+        "the rest of the human lyric, which no system is told. Fewer nats are more fluent."
     )
     return [
         Table(f"fit-{test.name}", f"Written words on the tune: {test.name}", fit, _FIT, rows, "bars"),

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 
 from mmsong import languages
 from mmsong.bench import songs
-from mmsong.bench.options import HEADS
-from mmsong.bench.sets import LANGUAGES, TestSet
+from mmsong.bench.sets import TestSet
 from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Row, Table, row
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from mmsong.lyrics import LyricWriter
     from mmsong.melody import MelodyWriter
 
+HEADS = ("melody-head", "lyric-head")
 CANDIDATES = 10
 _BEFORE, _AFTER = 2, 1
 """Lines of context. Without one after it, the candidate would be read as the song's end."""
@@ -48,7 +48,7 @@ class Match:
     true: int
 
     def sung(self, words: Line) -> Song:
-        """The passage with some words in the line's place."""
+        """Return the passage with some words in the line's place."""
         lines = [*self.passage.lines]
         lines[self.index] = songs.with_words(lines[self.index], words)
         return replace(self.passage, lines=lines)
@@ -59,7 +59,7 @@ Answers = dict[str, list[tuple[Match, list[float] | None]]]
 
 
 def matches(test: TestSet, name: str, seed: int) -> dict[str, Match]:
-    """Some of a song's different lines, drawn from those that have enough candidates, by `SONG-LINE`."""
+    """Draw some of a song's different lines that have enough candidates, keyed by `SONG-LINE`."""
     song, generator = test.pool[name], random.Random(songs.seed_of(seed, name, "matching"))
     others, found = [line for other in test.others(name, seed) for line in other.lines], dict[str, Match]()
     places = list({wording(line): index for index, line in reversed(list(enumerate(song.lines)))}.values())
@@ -80,20 +80,20 @@ def matches(test: TestSet, name: str, seed: int) -> dict[str, Match]:
 
 
 def ranked(losses: Sequence[float], true: int) -> Measures:
-    """Whether the true line is first, and its rank. Tied candidates share their places, as a random order would."""
+    """Score the true line's rank. Tied candidates share their places, as a random order would."""
     better = sum(loss < losses[true] - _TIE for loss in losses)
     tied = sum(abs(loss - losses[true]) <= _TIE for loss in losses)
     return {"first": Ratio(0 if better else 1 / tied, 1), "rank": Ratio(better + (tied + 1) / 2, 1)}
 
 
 def melody_losses(writer: "MelodyWriter", match: Match) -> list[float]:
-    """The nats of the line's tune under each candidate."""
+    """Return the nats of the line's tune under each candidate."""
     losses = line_losses(writer.model, [match.sung(words) for words in match.candidates], _HIDDEN)
     return [float(song[match.index, 0]) for song in losses]
 
 
 def lyric_losses(writer: "LyricWriter", match: Match) -> list[float]:
-    """Each candidate's nats with the tune less its nats without, so that being likely English counts for nothing."""
+    """Return each candidate's nats with the tune less its nats without, so that fluency counts for nothing."""
     texts, silent = [line.text for line in match.candidates], songs.words_of(match.passage)
     with_tune, without = (
         writer.candidate_losses(song, match.index, texts, context=False)
@@ -103,7 +103,7 @@ def lyric_losses(writer: "LyricWriter", match: Match) -> list[float]:
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
-    """Each head's losses. The lyric head reads English only."""
+    """Collect each head's losses. The lyric head reads English only."""
     answers: Answers = {head: [] for head in HEADS}
     for test in sets:
         if not test.runs(HEADS):
@@ -120,7 +120,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
 
 
 def tabulate(answers: Answers) -> list[Table]:
-    """A table a language."""
+    """Make a table for each language."""
     tables = []
     for language in dict.fromkeys(match.passage.language for found in answers.values() for match, _ in found):
         heads = {
@@ -134,16 +134,20 @@ def tabulate(answers: Answers) -> list[Table]:
                 _row(f"{label}: {x}", "system", [p for p in found if p[0].test == x]) for x in names if len(names) > 1
             ]
         lines = [match for match, _ in max(heads.values(), key=len)]
-        rows.append(_row("A rule: stress and tone fit", "floor", [(match, _rule_losses(match)) for match in lines]))
+        rows.append(
+            _row(
+                "Rival: a stress and tone rule",
+                "floor",
+                [(match, _rule_losses(match)) for match in lines],
+            )
+        )
         rows.append(_row("Floor: chance", "floor", [(match, [0.0] * CANDIDATES) for match in lines]))
         counts = " and ".join(
             f"{len(found)} lines for the {head.replace('-', ' ')}" for head, found in heads.items() if found
         )
-        note = (
-            f"The true words of a tune among {CANDIDATES}; {counts}. No person ranked them, so there is no human row."
-        )
+        note = f"Each system is given a tune and {CANDIDATES} lines of its length, and picks the true one; {counts}."
         columns = {"first": "Ranked first", "rank": "Mean rank"}
-        title = f"Matching: {LANGUAGES.get(str(language), language)}"
+        title = f"Matching: {languages.rules(language).name}"
         tables.append(Table(f"matching-{language}", title, note, columns, rows, "bars" if language == "en" else None))
     return tables
 
@@ -159,7 +163,7 @@ def _question(match: Match, writer: str) -> Question:
 
 
 def _rule_losses(match: Match) -> list[float]:
-    """Each candidate's stresses off the beat, weak words on downbeats, and moves against its tones."""
+    """Count each candidate's stresses off the beat, weak words on downbeats, and moves against its tones."""
     losses = []
     for words in match.candidates:
         song = replace(match.passage, lines=[songs.with_words(match.passage.lines[match.index], words)])
@@ -170,7 +174,7 @@ def _rule_losses(match: Match) -> list[float]:
 
 
 def _row(label: str, kind: str, found: Sequence[tuple[Match, list[float] | None]]) -> Row:
-    """A line that failed is a tie of all ten, and its song counts as failed."""
+    """Pool the lines by song. A line that failed is a tie of all ten, and its song counts as failed."""
     by_song: dict[str, list[Measures]] = {}
     for match, losses in found:
         by_song.setdefault(match.song, []).append(ranked(losses or [0.0] * CANDIDATES, match.true))

@@ -1,17 +1,22 @@
 """The `melody` benchmark: tunes for held-out lyrics, with more and more of the human tune given away."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import product
+from typing import Any
 
+import numpy as np
+
+from mmsong import languages
 from mmsong.bench import songs
-from mmsong.bench.sets import LANGUAGES, TestSet, training_songs
-from mmsong.bench.systems import Question, Systems, words_inputs
+from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
+from mmsong.bench.sets import TestSet, sources, training_songs
+from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Scores, Table, difference, published, row
 from mmsong.errors import MmsongError
 from mmsong.melody.conditions import select
 from mmsong.metrics import floors, patterns, similarity, summary
+from mmsong.metrics.attributes import line_attributes
 from mmsong.metrics.copying import MelodyIndex
 from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import tokens
@@ -19,31 +24,45 @@ from mmsong.plans import Plan, plan_of
 from mmsong.plans.terms import TERMS
 from mmsong.song import Meter, Song, validate
 
-logger = logging.getLogger(__name__)
-
+Songs = Mapping[str, Song | None]
 Answers = dict[str, dict[str, dict[str, Song | None]]]
-"""By set, row and song."""
+"""The written songs, by set, row and song."""
 
 LABELS = {
-    "features": "Controls and learned features",
-    "controls": "All twelve controls",
-    "no-duration": "Less the duration group",
-    "no-duration-pitch": "Less the pitch group too",
-    "tags": "Tags, no line controls",
-    "no-tags": "Tags hidden from the model",
-    "lyrics": "Lyrics only, in the key and range",
-    "words": "Nothing but the words",
+    "features": "Given the twelve controls and learned features",
+    "controls": "Given the twelve controls",
+    "paper": "The paper's recipe, given the twelve controls",
+    "no-duration": "Given the controls less the duration group",
+    "no-duration-pitch": "Given the controls less the duration and pitch groups",
+    "tags": "Given the tempo, emotion and sections",
+    "no-tags": "The same, with the tags hidden from the model",
+    "lyrics": "Given the key, metre and range",
+    "words": "Given only the words",
 }
-_REMOVED = {"features": (), "controls": (), "no-duration": ("duration",), "no-duration-pitch": ("duration", "pitch")}
-_UNRELATED = 4
+_SETTING, _HEADLINE = ("lyrics",), ("controls", "paper")
+_SETS = {
+    "telemelody": Recipe(("telemelody",), 30, 16, (*_HEADLINE, *_SETTING)),
+    "cantopop": Recipe(("cantopop",), 30, 16, (*_HEADLINE, *_SETTING)),
+    "cocopops": Recipe(("cocopops",), 30, 16, (*_HEADLINE, *_SETTING, "words")),
+    "csl": Recipe(("csl",), 0, 0, (*_HEADLINE, "features", "lyrics", "words"), quick=(0, 4)),
+    "pop": Recipe(("telemelody", "cantopop"), 10, 6, tuple(LABELS), quick=(4, 4)),
+    "openewld": Recipe(("openewld",), 20, 6, _SETTING, quick=(12, 4)),
+    "hymns": Recipe(("freehymns", "openhymnal"), 20, 4, _SETTING),
+}
+BENCHMARK = Benchmark(tuple(LABELS), _SETS, ("decoding", "paper", *EXCHANGE))
+
+_REMOVED = {"no-duration": ["duration"], "no-duration-pitch": ["duration", "pitch"]}
+_UNRELATED, _SEARCHED = 4, 20
+"""How many other songs the floor averages, and how many the retrieval rival searches."""
 _NEARNESS = {"pd": "PD %", "dd": "DD %", "md": "MD"}
-_STRESS = {
+FIT = {
     "stress_fit": "Stress fit",
-    "polysyllables": "Polysyllables",
     "weak_words_on_downbeats": "Weak words on downbeats",
+    "contrary_motion": "Contrary motion",
+    "parallel_motion": "Parallel motion",
+    "tone_fit": "Tone fit",
+    "rests_inside_words": "Rests inside words",
 }
-_TONES = {"contrary_motion": "Contrary motion", "parallel_motion": "Parallel motion", "tone_fit": "Tone fit"}
-_RESTS = {"rests_inside_words": "Rests inside words"}
 _PROFILE = {
     "copied": "Longest copied run",
     "pitch_range": "Range",
@@ -67,50 +86,52 @@ _PUBLISHED = {
 
 
 def plan_for(rung: str, reference: Song) -> Plan:
-    """What a row is told of the human tune."""
+    """Return what a row is told of the human tune. The paper's recipe knows only 4/4."""
     plan = plan_of(reference)
-    if rung in ("words", "lyrics"):
+    if rung in (*_SETTING, "words"):
         return Plan() if rung == "words" else Plan(key=plan.key, meter=plan.meter, range=plan.range)
-    if rung not in _REMOVED:
-        return replace(plan, lines={number: {} for number in plan.lines})
-    removed = {condition.name for condition in select(_REMOVED[rung])}
-    kept = [name for name, term in TERMS.items() if term.attribute not in removed]
+    if rung == "paper":
+        return plan_of(replace(reference, meters=[Meter()]))
+    removed = {condition.name for condition in select(_REMOVED.get(rung, ()))}
+    kept = [name for name, term in TERMS.items() if term.attribute not in removed and not rung.endswith("tags")]
     return replace(plan, lines={number: {name: line[name] for name in kept} for number, line in plan.lines.items()})
 
 
-def melody_question(
-    systems: Systems, words: Song, plan: Plan, seed: int, features: Song | None = None, without: Sequence[str] = ()
-) -> Question:
-    """A tune for some words."""
-    inputs: dict[str, Song | Plan] = {**words_inputs(words), ".yaml": plan}
-    if features:
-        inputs[".features.mid"] = features
-    options = {"plan": plan, "features": features, "without": without, "decoding": systems.options.decoding}
-    return Question(inputs, lambda writer: writer.write(words, seed=seed, **options), words.language)
+def melody_question(systems: Systems, words: Song, plan: Plan, seed: int, **options: Any) -> Question:
+    """Ask for a tune for some words. The options are those of `MelodyWriter.write`."""
+    inputs: dict[str, Song | Plan] = {".txt": words, ".json": words, ".yaml": plan}
+    if "features" in options:
+        inputs[".features.mid"] = options["features"]
+    options = {"plan": plan, "seed": seed, "decoding": systems.options.decoding, **options}
+    return Question(inputs, lambda writer: writer.write(words, **options), words.language)
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
-    """Every row's songs."""
+    """Write every row's songs."""
 
     def question(rung: str, name: str, reference: Song) -> Question:
+        options: dict[str, dict[str, Any]] = {
+            "features": {"features": reference},
+            "paper": {"decoding": "paper"},
+            "no-tags": {"without": ["labels"]},
+        }
         words, plan = songs.words_of(reference, headers=rung != "words"), plan_for(rung, reference)
-        features, without = reference if rung == "features" else None, ["labels"] if rung == "no-tags" else []
-        return melody_question(systems, words, plan, systems.seed(name), features, without)
+        return melody_question(systems, words, plan, systems.seed(name), **options.get(rung, {}))
 
     answers: Answers = {test.name: {} for test in sets}
     for test in sets:
         for rung in test.recipe.rows:
             if rung == "features" and systems.generating and not systems.melody.model.has_features:
                 systems.notes.append("The model has no learned features, so that row is left out.")
-                continue
-            questions = {name: question(rung, name, song) for name, song in test.references.items()}
-            if written := systems.ask("melody", test, rung, questions):
-                answers[test.name][rung] = written
+            elif rung != "paper" or systems.options.paper:
+                questions = {name: question(rung, name, song) for name, song in test.references.items()}
+                if written := systems.ask("paper" if rung == "paper" else "melody", test, rung, questions):
+                    answers[test.name][rung] = written
     return answers
 
 
 def faults(song: Song | None, reference: Song, plan: Plan) -> Measures:
-    """Whether a song breaks each rule, and `invalid` if it breaks any or is not there."""
+    """Say which rules a song breaks. It is `invalid` if it breaks any, or is missing."""
     broken = {"absent": song is None}
     if song is not None:
         pitches, (low, high) = [note.pitch for note in song.notes], plan.range or (0, 127)
@@ -124,28 +145,19 @@ def faults(song: Song | None, reference: Song, plan: Plan) -> Measures:
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:
-    """Validity, then the lyrics-only songs by language and as tunes, then each set's ladder."""
-    ladders, chosen = [], dict[str, tuple[Song, Song | None, Measures | None, Measures, Measures]]()
-    for test in sets:
-        if not answers[test.name]:
-            continue
-        logger.info("%s: scoring", test.name)
-        human = {name: _measure(song, song) for name, song in test.references.items()}
-        floor = {name: _floor(systems, test, name) for name in test.references}
-        scores = {rung: _scored(systems, test, rung, written) for rung, written in answers[test.name].items()}
-        ladders.append(_ladder(test, scores, floor, human))
-        for name, measures in scores.get("lyrics", {}).items():
-            written = answers[test.name]["lyrics"][name]
-            chosen.setdefault(name, (test.references[name], written, measures, floor[name], human[name]))
-    tables = [_validity(sets, answers)]
-    for language in dict.fromkeys(reference.language for reference, *_ in chosen.values()):
-        mine = {name: item for name, item in chosen.items() if item[0].language == language}
-        ours = {name: item[2] for name, item in mine.items()}
-        floor, human = {name: item[3] for name, item in mine.items()}, {name: item[4] for name, item in mine.items()}
-        tables.append(_setting(str(language), _extents(sets, answers, mine), ours, floor, human))
-    if chosen:
-        pairs = {name: (item[0], item[1] if item[2] else None) for name, item in chosen.items()}
-        tables.append(_profile(systems, _extents(sets, answers, chosen), pairs))
+    """Tabulate validity, the word setting of each language, the tunes by themselves, and each set's nearness."""
+    sets = [test for test in sets if answers[test.name]]
+    tables, ladders = [_validity(sets, answers)], [_ladder(systems, test, answers[test.name]) for test in sets]
+    if sets := [test for test in sets if "lyrics" in answers[test.name]]:
+        human = {name: song for test in sets for name, song in test.references.items()}
+        written: dict[str, dict[str, Song | None]] = {rung: {} for rung in _SETTING}
+        for test, rung in product(sets, _SETTING):
+            written[rung] |= {k: x if x and x.has_melody else None for k, x in answers[test.name].get(rung, {}).items()}
+        for language in dict.fromkeys(song.language for song in human.values()):
+            spoken = {name: song for name, song in human.items() if song.language == language}
+            note = sources(test for test in sets if test.references.keys() & spoken)
+            tables.append(_setting(systems, str(language), note, spoken, written))
+        tables.append(_profile(systems, sources(sets), human, written["lyrics"]))
     note = (
         "Measured by Chai and Wang (AAAI 2025, Tables 1 and 2) on other data: about 500 Mandarin songs of their own. "
         "They give no floor, and do not say how their time grid maps to these measures."
@@ -162,38 +174,41 @@ def _valid(song: Song) -> bool:
     return True
 
 
-def _measure(reference: Song, song: Song) -> Measures:
-    nearness = {key: Ratio.of([value]) for key, value in similarity.scores(reference, song).items()}
-    return nearness | summary.of_setting(song)
+def _nearness(reference: Song, *estimates: Song) -> Measures:
+    scores = [similarity.scores(reference, estimate) for estimate in estimates]
+    return {key: Ratio.of([Ratio.of(score[key] for score in scores).value]) for key in _NEARNESS}
 
 
-def _scored(systems: Systems, test: TestSet, rung: str, written: Mapping[str, Song | None]) -> Scores:
-    return systems.score(f"{test.name}/{rung}", written, lambda name, song: _measure(test.references[name], song))
+def _retrieved(reference: Song, others: Sequence[Song]) -> Song:
+    """Replace each line by the line of the other songs whose twelve attributes are nearest to its own."""
+    donors = [(other, line) for other in others for line in other.lines]
+    found = np.vstack([line_attributes(other) for other in others])
+    distances = np.abs(line_attributes(reference)[:, None] - found) / (found.std(0) + 1e-9)
+    return songs.joined(reference, [donors[index] for index in distances.sum(2).argmin(1)])
 
 
-def _floor(systems: Systems, test: TestSet, name: str) -> Measures:
-    """Unrelated songs for the nearness, and shifted words for the setting."""
-    reference = test.references[name]
-    others = test.others(name, systems.options.seed, same_language=False)[:_UNRELATED]
-    scores = [similarity.scores(reference, floors.in_key_of(reference, test.excerpt(other))) for other in others]
-    nearness = {key: Ratio.of([Ratio.of(score[key] for score in scores).value]) for key in _NEARNESS}
-    return nearness | summary.of_setting(songs.shifted_words(reference, systems.seed(name)))
-
-
-def _ladder(test: TestSet, scores: Mapping[str, Scores], floor: Scores, human: Scores) -> Table:
-    rows = [row(LABELS[rung], "system", measures, floor) for rung, measures in scores.items()]
-    rows += [row("Floor", "floor", floor), row("Human", "human", human)]
-    if "features" in scores and "controls" in scores:
-        rows.append(difference("Features less controls", scores["features"], scores["controls"], floor))
-    if "lyrics" in scores:
-        rows.append(difference("Lyrics only less floor", scores["lyrics"], floor, floor))
-    note = (
-        f"{test.source} The floor is unrelated songs in the same key "
-        "and octave for PD, DD and MD, and shifted words for the rest. The human row is the reference itself."
-    )
-    columns = _NEARNESS | {"stress_fit": "Stress fit", "contrary_motion": "Contrary motion"}
-    plot = "bars" if len(scores) > 1 else None
-    return Table(f"nearness-{test.name}", f"Nearness to the human tune: {test.name}", note, columns, rows, plot)
+def _ladder(systems: Systems, test: TestSet, answers: Mapping[str, Songs]) -> Table:
+    nearest, floor, blind = dict[str, Measures](), dict[str, Measures](), dict[str, Measures]()
+    for name, reference in test.references.items():
+        if others := test.others(name, systems.options.seed, same_language=False)[:_SEARCHED]:
+            moved = [floors.in_key_of(reference, other) for other in others]
+            nearest[name] = _nearness(reference, _retrieved(reference, moved))
+            floor[name] = _nearness(reference, *map(test.excerpt, moved[:_UNRELATED]))
+            blind[name] = _nearness(reference, *map(test.excerpt, others[:_UNRELATED]))
+    scores = {
+        rung: systems.score(f"{test.name}/{rung}", written, lambda name, x: _nearness(test.references[name], x))
+        for rung, written in answers.items()
+    }
+    rows = [row(LABELS[x], "system", scores[x], blind if x == "words" else floor) for x in LABELS if x in scores]
+    rivals = {
+        "controls": ("given the controls: the nearest lines of other songs", nearest),
+        "lyrics": ("given the key and octave: unrelated songs", floor),
+        "words": ("given nothing: unrelated songs", blind),
+    }
+    rows += [row(f"Rival {label}", "floor", rival) for label, rival in rivals.values()]
+    rows += [difference(f"`{x}` less its rival", scores[x], rivals[x][1], floor) for x in rivals if x in scores]
+    note = f"{sources([test])} Rows with controls or tags also have the key, metre and range."
+    return Table(f"nearness-{test.name}", f"Nearness to the human tune: {test.name}", note, _NEARNESS, rows, "bars")
 
 
 def _validity(sets: Sequence[TestSet], answers: Answers) -> Table:
@@ -222,53 +237,34 @@ def _validity(sets: Sequence[TestSet], answers: Answers) -> Table:
     return Table("validity", "Valid songs", note, columns, rows)
 
 
-def _extents(sets: Sequence[TestSet], answers: Answers, names: Mapping[str, object]) -> str:
-    """The sets that some lyrics-only songs come from. A song that is in two counts in the first."""
-    left, parts = set(names), []
-    for test in sets:
-        if own := left & answers[test.name].get("lyrics", {}).keys():
-            parts.append(f"{test.name} ({len(own)}, {test.extent})")
-            left -= own
-    return f"Songs of {', '.join(parts)}."
+def _setting(systems: Systems, code: str, note: str, human: Mapping[str, Song], written: Mapping[str, Songs]) -> Table:
+    def scores(each: Songs) -> Scores:
+        return {name: summary.of_setting(x) if x else None for name, x in each.items() if name in human}
+
+    floor = scores({name: songs.shifted_words(song, systems.seed(name)) for name, song in human.items()})
+    rows = [row(LABELS[rung], "system", scores(each), floor) for rung, each in written.items() if each.keys() & human]
+    rows += [row("Floor: shifted words", "floor", floor), row("Human", "human", scores(human))]
+    note += " The decoder aims at these measures, so the row with its rules off shows what the model has learnt."
+    return Table(f"setting-{code}", f"Words on the tune: {languages.rules(code).name}", note, FIT, rows)
 
 
-def _setting(language: str, extents: str, ours: Scores, floor: Scores, human: Scores) -> Table:
-    rows = [
-        row(LABELS["lyrics"], "system", ours, floor),
-        row("Floor: shifted words", "floor", floor),
-        row("Human", "human", human),
-        difference("Lyrics only less human", ours, human, floor),
-    ]
-    title = f"Words on the tune, from lyrics only: {LANGUAGES.get(language, language)}"
-    return Table(
-        f"setting-{language}", title, extents, (_TONES if language in ("zh", "yue") else _STRESS) | _RESTS, rows
-    )
-
-
-def _profile(systems: Systems, extents: str, pairs: Mapping[str, tuple[Song, Song | None]]) -> Table:
-    logger.info("indexing the training songs")
+def _profile(systems: Systems, note: str, human: Mapping[str, Song], written: Songs) -> Table:
     training = [song for song in training_songs(systems.options) if song.has_melody]
-    measure = partial(_tune_measures, index=MelodyIndex(training) if training else None)
-    ours = {name: measure(song) if song else None for name, (_, song) in pairs.items()}
-    human = {name: measure(reference) for name, (reference, _) in pairs.items()}
-    floor = {name: measure(songs.shuffled_pitches(song, systems.seed(name))) for name, (song, _) in pairs.items()}
-    rows = [
-        row(LABELS["lyrics"], "system", ours),
-        row("Floor: shuffled pitches", "floor", floor),
-        row("Human", "human", human),
-        difference("Lyrics only less human", ours, human),
-    ]
-    note = (
-        f"{extents} The copied run is the mean over songs of the most notes in a row whose intervals are in any of "
+    index = MelodyIndex(training)
+
+    def measure(song: Song) -> Measures:
+        return summary.of_melody(song) | {
+            "copied": Ratio.of([index.longest_run(song).length] if training else []),
+            "pitch_repetition": patterns.pitch_repetition(song),
+            "rhythm_repetition": patterns.rhythm_repetition(song),
+        }
+
+    ours, theirs = ({name: measure(x) if x else None for name, x in each.items()} for each in (written, human))
+    floor = {name: measure(songs.shuffled_pitches(song, systems.seed(name))) for name, song in human.items()}
+    rows = [row(LABELS["lyrics"], "system", ours), row("Floor: shuffled pitches", "floor", floor)]
+    rows += [row("Human", "human", theirs), difference("Ours less human", ours, theirs)]
+    note += (
+        " The copied run is the mean over songs of the most notes in a row whose intervals are in any of "
         f"{len(training):,} training songs. Nearer the human row is better."
     )
-    return Table("tunes", "The tunes, from lyrics only", note, _PROFILE, rows)
-
-
-def _tune_measures(song: Song, index: MelodyIndex | None) -> Measures:
-    copied = Ratio.of([index.longest_run(song).length] if index else [])
-    repeats = {
-        "pitch_repetition": patterns.pitch_repetition(song),
-        "rhythm_repetition": patterns.rhythm_repetition(song),
-    }
-    return summary.of_melody(song) | repeats | {"copied": copied}
+    return Table("tunes", "The tunes by themselves", note, _PROFILE, rows)

@@ -11,7 +11,7 @@ _COLOURS = {"system": "#2a6fb0", "floor": "#9a9a9a", "human": "#d98a1f"}
 
 
 def draw(table: Table) -> bytes:
-    """The plot that the table names."""
+    """Draw the plot that the table names."""
     figure = _heat(table) if table.plot == "heat" else _bars(table)
     figure.suptitle(table.title)
     buffer = io.BytesIO()
@@ -20,7 +20,7 @@ def draw(table: Table) -> bytes:
 
 
 def _bars(table: Table) -> Figure:
-    """A panel a measure and a bar a row, with its interval. The floor runs through each panel as a line."""
+    """Draw a panel for each measure, and in it a bar for each row. A dotted line marks each floor."""
     rows, columns = [row for row in table.rows if row.kind in _COLOURS], table.filled
     figure = Figure((3 + 1.9 * len(columns), 1.2 + 0.3 * len(rows)), layout="constrained")
     panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
@@ -42,7 +42,7 @@ def _bars(table: Table) -> Figure:
 
 
 def _heat(table: Table) -> Figure:
-    """Correlations from -1 to 1. A cell without one is blank."""
+    """Draw correlations from -1 to 1. A cell without one is blank."""
     values = np.array([[row.cells[x].value if x in row.cells else np.nan for x in table.columns] for row in table.rows])
     figure = Figure((7.6, 6.6), layout="constrained")
     panel = figure.subplots()

@@ -19,7 +19,7 @@ from mmsong.files import check_writable, write_file
 
 @dataclass(frozen=True)
 class Result:
-    """`sets` names each set's songs, and `failures` gives the kind of each failure by SET/ROW/SONG."""
+    """One run. `sets` names each set's songs, and `failures` gives the kind of each failure by SET/ROW/SONG."""
 
     benchmark: str
     command: str
@@ -33,16 +33,16 @@ class Result:
     failures: dict[str, str]
 
     def table(self, key: str) -> Table:
-        """The table of a key."""
+        """Return the table that has a key."""
         return {table.key: table for table in self.tables}[key]
 
     def to_json(self) -> str:
-        """Every field, to six decimals."""
+        """Return every field, to six decimals."""
         values = json.loads(json.dumps(asdict(self), allow_nan=False), parse_float=lambda text: round(float(text), 6))
         return json.dumps(values, indent=1, ensure_ascii=False) + "\n"
 
     def to_markdown(self) -> str:
-        """The tables, with links to the plots that `save` writes."""
+        """Return the tables, with links to the plots that `save` writes."""
         models = [f"{head} model: {x['name']}, SHA-256 `{x['sha256'][:16]}`" for head, x in self.models.items()]
         facts = [f"mmsong {self.version}, seed {self.seed}", *models, f"hardware: {self.hardware}"]
         intervals = " Brackets hold 95% bootstrap intervals over songs, paired in differences."
@@ -54,13 +54,13 @@ class Result:
         ]
         for table in self.tables:
             parts += [f"## {table.title}", table.note, _grid(table)]
-            if table.plot:
+            if table.plotted:
                 parts.append(f"![{table.title}]({quote(self._plot_name(table))})")
         return "\n\n".join(parts) + "\n"
 
     def save(self, folder: Path, *, force: bool = False) -> None:
-        """Write NAME.json, NAME.md and the plots; nothing, if one is there and `force` is not given."""
-        files = {folder / self._plot_name(table): plots.draw(table) for table in self.tables if table.plot}
+        """Write NAME.json, NAME.md and the plots. If any of them exists, `force` is needed, or none is written."""
+        files = {folder / self._plot_name(table): plots.draw(table) for table in self.tables if table.plotted}
         files[folder / f"{self.benchmark}.json"] = self.to_json().encode()
         files[folder / f"{self.benchmark}.md"] = self.to_markdown().encode()
         for path in files:
@@ -73,7 +73,7 @@ class Result:
 
 
 def hardware(devices: set[str]) -> str:
-    """The processor, the threads that torch uses, and any GPU among the devices."""
+    """Name the processor, the threads that torch uses, and any GPU among the devices."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     parts = [named[1] if named else platform.machine(), f"{torch.get_num_threads()} of {os.cpu_count()} threads"]

@@ -1,17 +1,17 @@
-"""`run`: one benchmark, from its options to its files.
+"""Run one benchmark, from its options to its files.
 
-A benchmark's module has `gather(systems, sets)`, which puts its questions, and `tabulate(systems, sets, answers)`.
-`speed` has no songs to score, and only `measure(systems)`.
+A benchmark's module has three names. `BENCHMARK` is an `options.Benchmark`. `gather(systems, sets)` does the slow work
+and returns any answers. `tabulate(systems, sets, answers)` returns a list of `tables.Table`; an export skips it.
 """
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
 from mmsong import __version__
-from mmsong.bench.options import RIVALS, Options, parse
+from mmsong.bench.options import Options, parse
 from mmsong.bench.results import Result, hardware
 from mmsong.bench.sets import TestSet, load_sets
 from mmsong.bench.systems import Systems
@@ -20,30 +20,26 @@ from mmsong.errors import MmsongError
 logger = logging.getLogger(__name__)
 
 _UNRECORDED = ("out", "force", "export", "device")
-_PATHS = ("data", "model", "lyric_model", "outputs", *RIVALS)
+_PATHS = ("data", "model", "lyric_model", "adapter", "twin", "paper", "paper_twin", "tuned", "outputs")
 
 
 def run(name: str, words: Sequence[str] = ()) -> Result | None:
-    """Run a benchmark with options such as `size=full`, and write its result. An export has none."""
+    """Run a benchmark with options such as `size=full`, and write its result. An export returns None."""
     options = parse(name, words)
     systems, out = Systems(name, options), Path(options.out).expanduser()
     _check_places(systems, out)
-    benchmark, sets = import_module(f"mmsong.bench.{name}"), list[TestSet]()
-    if name == "speed":
-        systems.options = replace(options, device="cpu")
-        tables = benchmark.measure(systems)
-    else:
-        sets, systems.notes = load_sets(name, options)
-        answers = benchmark.gather(systems, sets)
-        if options.export:
-            _export_references(sets, Path(options.export).expanduser(), force=options.force)
-            return None
-        if not systems.asked:
-            raise MmsongError(
-                f"there is nothing to score. {systems.notes[-1] if systems.notes else 'The songs are too few.'} "
-                "Outputs are laid out as the inputs of export= are, and need the same data=, size= and split=."
-            )
-        tables = benchmark.tabulate(systems, sets, answers)
+    module = import_module(f"mmsong.bench.{name}")
+    sets = load_sets(module.BENCHMARK, options, systems.notes)
+    answers = module.gather(systems, sets)
+    if options.export:
+        _export_references(sets, Path(options.export).expanduser(), force=options.force)
+        return None
+    if "outputs" in module.BENCHMARK.keys and not systems.asked:
+        raise MmsongError(
+            f"there is nothing to score. {systems.notes[-1] if systems.notes else 'The songs are too few.'} "
+            "Outputs are laid out as the inputs of export= are, and need the same data=, size= and split=."
+        )
+    tables = module.tabulate(systems, sets, answers)
     result = Result(
         benchmark=name,
         command=_command(name, options),
@@ -51,7 +47,7 @@ def run(name: str, words: Sequence[str] = ()) -> Result | None:
         version=__version__,
         models=systems.models,
         hardware=hardware({model["device"] for model in systems.models.values()}),
-        tables=[table for table in tables if table.filled],
+        tables=[table for table in tables if table.rows],
         notes=list(dict.fromkeys(systems.notes)),
         sets={test.name: {**asdict(test.recipe), "songs": list(test.references)} for test in sets},
         failures=systems.failures,
@@ -75,7 +71,7 @@ def _check_places(systems: Systems, out: Path) -> None:
         written = [out / f"{name}.md", out / f"{name}.json", *out.glob(f"{name}-*.png")]
         written += [systems.songs_folder] * systems.generating
     if not options.force and (there := next((path for path in written if path.exists()), None)):
-        raise MmsongError(f"{there}: it exists. Choose another folder, or replace it with --force (force=true).")
+        raise MmsongError(f"{there}: it exists. Choose another folder, or replace it with force=true.")
 
 
 def _export_references(sets: Sequence[TestSet], folder: Path, *, force: bool) -> None:
@@ -87,7 +83,7 @@ def _export_references(sets: Sequence[TestSet], folder: Path, *, force: bool) ->
 
 
 def _command(name: str, options: Options) -> str:
-    """The command that gives the result, with a word in the place of each path."""
+    """Return the command that gives the result, with a word in the place of each path."""
     usual, words = asdict(Options()), ["mmsong", "bench", name]
     for key, value in asdict(options).items():
         if value != usual[key] and key not in _UNRECORDED:

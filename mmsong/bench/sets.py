@@ -1,7 +1,7 @@
 """Test sets: which held-out songs a benchmark runs on. The choice does not depend on the seed."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mmsong import corpora, formats
 from mmsong.bench import songs
-from mmsong.bench.options import OWN_SIZES, ROWS, SIZES, Options, Recipe
+from mmsong.bench.options import Benchmark, Options, Recipe
 from mmsong.corpora.splits import id_hash
 from mmsong.errors import MmsongError
 from mmsong.metrics.comparison import song_files
@@ -18,7 +18,8 @@ from mmsong.song.key import find_key
 
 logger = logging.getLogger(__name__)
 
-LANGUAGES = {"en": "English", "yue": "Cantonese", "zh": "Mandarin"}
+_OWN_SIZES = (20, 8), (4, 4)
+"""The songs and lines, at the full size and the quick one, of a set that does not give its own."""
 _OPENING = 16
 """Songs that open with the same intervals over this many notes have one tune."""
 _WORDS_ONLY = ("songci", "muchin")
@@ -26,7 +27,7 @@ _WORDS_ONLY = ("songci", "muchin")
 
 @dataclass(frozen=True)
 class TestSet:
-    """`pool` has every held-out song of the set's corpora by name, whole. Floors and swaps are drawn from it."""
+    """A set's songs. `pool` has every held-out song of its corpora, whole; floors and swaps are drawn from it."""
 
     name: str
     recipe: Recipe
@@ -38,47 +39,50 @@ class TestSet:
         return {name: self.excerpt(self.pool[name]) for name in list(self.pool)[: self.recipe.songs or None]}
 
     @property
-    def extent(self) -> str:
-        """How much of each song is run, in words."""
-        lines = self.recipe.lines
-        return {0: "whole songs", 1: "the first line of each"}.get(lines, f"the first {lines} lines of each")
-
-    @property
     def source(self) -> str:
-        """A sentence on its songs."""
-        return f"Songs of {' and '.join(self.recipe.corpora)}; {self.extent}."
+        """The set's corpora and size, in words."""
+        extent = f"the first {self.recipe.lines} lines of each" if self.recipe.lines else "whole"
+        return f"{len(self.references)} songs of {' and '.join(self.recipe.corpora)} ({extent})"
 
     def runs(self, rows: Sequence[str]) -> bool:
-        """Whether the set has any of some rows."""
+        """Say whether the set has any of some rows."""
         return any(row in self.recipe.rows for row in rows)
 
     def excerpt(self, song: Song) -> Song:
-        """As many of a song's first lines as the set takes."""
+        """Return as many of a song's first lines as the set takes."""
         return songs.passage(song, 0, self.recipe.lines or len(song.lines))
 
     def others(self, name: str, seed: int, *, same_language: bool = True) -> list[Song]:
-        """The pool's other songs, whole, in a random order."""
+        """Return the pool's other songs, whole, in a random order."""
         language = self.pool[name].language
         names = [x for x, song in self.pool.items() if x != name and (song.language == language or not same_language)]
         return [self.pool[x] for x in sorted(names, key=lambda other: songs.seed_of(seed, name, other))]
 
-    def other_tunes(self, seed: int) -> dict[str, Song | None]:
-        """Each reference's words on unrelated lines' tunes: the wrong music."""
-        return {name: songs.other_tune(x, self.others(name, seed), seed) for name, x in self.references.items()}
+    def other_tunes(self, seed: int) -> dict[str, Song]:
+        """Put each reference's words on unrelated lines' tunes. A song for which the pool has none is left out."""
+        found = {name: songs.other_tune(x, self.others(name, seed), seed) for name, x in self.references.items()}
+        return {name: song for name, song in found.items() if song}
 
-    def other_words(self, seed: int) -> dict[str, Song | None]:
-        """Each reference's tune under unrelated lines' words."""
-        return {name: songs.other_words(x, self.others(name, seed), seed) for name, x in self.references.items()}
+    def other_words(self, seed: int) -> dict[str, Song]:
+        """Put unrelated lines' words on each reference's tune. A song for which the pool has none is left out."""
+        found = {name: songs.other_words(x, self.others(name, seed), seed) for name, x in self.references.items()}
+        return {name: song for name, song in found.items() if song}
 
 
-def load_sets(benchmark: str, options: Options) -> tuple[list[TestSet], list[str]]:
-    """The sets that have songs, and a note on each thing that had to be left out."""
-    notes: list[str] = []
+def sources(sets: Iterable[TestSet]) -> str:
+    """Return a sentence that names the songs of some sets."""
+    return f"Measured on {'; '.join(test.source for test in sets)}."
+
+
+def load_sets(benchmark: Benchmark, options: Options, notes: list[str]) -> list[TestSet]:
+    """Return the benchmark's sets that have songs, and add a note on each thing that had to be left out."""
+    if not benchmark.sets:
+        return []
     folder = Path(options.data).expanduser() if options.data else None
     if folder and not folder.is_dir():
         raise MmsongError(f"{folder}: there is no such folder. Give prepared data, or a folder of songs.")
-    languages = (options.language,) if benchmark == "lyrics" else None
-    own = Recipe((), *OWN_SIZES[options.size], ROWS[benchmark], languages)
+    languages = (options.language,) if "language" in benchmark.keys else None
+    own = Recipe((), *_OWN_SIZES[0], benchmark.rows, languages)
     if folder and not corpora.prepared(folder):
         recipes, held_out = {"own": replace(own, corpora=("own",))}, {"own": _read_folder(folder, notes)}
     else:
@@ -88,10 +92,12 @@ def load_sets(benchmark: str, options: Options) -> tuple[list[TestSet], list[str
     sets = []
     for name, recipe in recipes.items():
         rows = tuple(row for row in recipe.rows if options.rows is None or row in options.rows)
-        sizes = {key: value for key in ("songs", "lines") if (value := getattr(options, key)) is not None}
+        count, lines = (recipe.songs, recipe.lines) if options.size == "full" else recipe.quick or _OWN_SIZES[1]
+        count = count if options.songs is None else options.songs
+        lines = lines if options.lines is None else options.lines
         pool = _pool([held_out.get(corpus, {}) for corpus in recipe.corpora], recipe)
         if rows and pool:
-            sets.append(TestSet(name, replace(recipe, rows=rows, **sizes), pool))
+            sets.append(TestSet(name, replace(recipe, rows=rows, songs=count, lines=lines), pool))
         elif rows:
             notes.append(f"The set `{name}` is left out: the data has no {options.split} songs for it.")
     if not sets:
@@ -101,13 +107,13 @@ def load_sets(benchmark: str, options: Options) -> tuple[list[TestSet], list[str
             f"melody is in the sets {', '.join(recipes)}{', with those rows' if options.rows else ''}. "
             "Prepare their corpora, or give data= a folder of songs."
         )
-    return sets, notes
+    return sets
 
 
 def training_songs(options: Options, languages: Sequence[str] | None = None) -> Iterator[Song]:
-    """The open training songs that a system could copy: of `data` if that is prepared, else of the data home.
+    """Yield the open training songs that a system could copy, from `data` if it is prepared, or the data home.
 
-    Corpora without melodies count only for a language's words.
+    Corpora without melodies are included only when `languages` is given.
     """
     folder = options.data if corpora.prepared(options.data) else None
     names = [name for name in corpora.prepared(folder) if languages or name not in _WORDS_ONLY]
@@ -115,15 +121,14 @@ def training_songs(options: Options, languages: Sequence[str] | None = None) -> 
     return (x.song for x in corpora.load(folder, corpora=names, split="train", languages=languages, **filters))
 
 
-def _recipes(benchmark: str, options: Options, own: Recipe) -> dict[str, Recipe]:
-    """The named sets; by default the size's, or every corpus there if the data has none of theirs."""
-    known, there = SIZES[options.size][benchmark], corpora.prepared(options.data)
-    if benchmark == "lyrics":
-        known = {name: recipe for name, recipe in known.items() if recipe.languages == own.languages}
+def _recipes(benchmark: Benchmark, options: Options, own: Recipe) -> dict[str, Recipe]:
+    """Return the named sets; by default the size's sets, or every prepared corpus if the data has none of theirs."""
+    there = corpora.prepared(options.data)
+    known = {name: x for name, x in benchmark.sets.items() if own.languages in (None, x.languages)}
     if not there:
         raise MmsongError("there is no prepared data. Run `mmsong data prepare all`, or give data= a folder of songs.")
-    usual = any(corpus in there for recipe in known.values() for corpus in recipe.corpora)
-    names = options.sets or (list(known) if usual else there)
+    usual = [name for name, recipe in known.items() if options.size == "full" or recipe.quick]
+    names = options.sets or (usual if any(x in there for name in usual for x in known[name].corpora) else there)
     if unknown := [name for name in names if name not in known and name not in there]:
         raise MmsongError(f"there is no set {unknown[0]!r}. Choose among {', '.join(dict.fromkeys([*known, *there]))}.")
     return {name: known.get(name) or replace(own, corpora=(name,)) for name in names}
@@ -150,7 +155,7 @@ def _read_folder(folder: Path, notes: list[str]) -> dict[str, Song]:
 
 
 def _pool(held_out: Sequence[dict[str, Song]], recipe: Recipe) -> dict[str, Song]:
-    """The corpora's songs in turn, one a tune: hymns share theirs, and a floor must be an unrelated song."""
+    """Interleave the corpora and keep one song for each tune, since hymns share tunes and a floor must not."""
     by_tune: dict[tuple[int, ...], tuple[str, Song]] = {}
     for name, whole in filter(None, chain(*zip_longest(*(corpus.items() for corpus in held_out)))):
         song = songs.sung(whole)

@@ -16,18 +16,18 @@ Change = TypeVar("Change", Meter, Key, Tempo)
 
 
 def seed_of(*parts: object) -> int:
-    """A seed that depends on its parts alone, so that a song gets the same one whatever else is run."""
+    """Make a seed that depends on its parts alone, so that a song gets the same one whatever else is run."""
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4])
 
 
 def sung(song: Song) -> Song:
-    """The syllables that have words, and nothing that sounds beside them."""
+    """Keep the syllables that have words, and drop the chords, the accompaniment and the metadata."""
     lines = [replace(x, syllables=worded) for x in song.lines if (worded := [s for s in x.syllables if s.text])]
     return replace(song, lines=lines, accompaniment=[], chords=[], source=None, metadata={})
 
 
 def passage(song: Song, start: int, stop: int) -> Song:
-    """Lines `start` up to `stop`, moved by whole bars so that they begin in the first."""
+    """Return lines `start` up to `stop`, moved by whole bars so that they begin in the first."""
     lines = song.lines[start:stop]
     first, end = lines[0].notes[0].onset, lines[-1].notes[-1].end
     origin = first - song.locate(first)[1]
@@ -42,7 +42,7 @@ def passage(song: Song, start: int, stop: int) -> Song:
 
 
 def words_of(song: Song, *, headers: bool = True) -> Song:
-    """What a lyric file would hold: the lines and stanzas and, with `headers`, the sections' names."""
+    """Keep what a lyric file would hold: the lines and stanzas and, with `headers`, the sections' names."""
     lines = [
         Line([replace(x, notes=[]) for x in line.syllables], line.section if headers else None, not index)
         for section in song.sections
@@ -52,36 +52,36 @@ def words_of(song: Song, *, headers: bool = True) -> Song:
 
 
 def tune_of(song: Song) -> Song:
-    """The melody in its lines and syllable slots, with no trace of the words."""
+    """Keep the melody in its lines and syllable slots, with no trace of the words."""
     lines = [replace(line, syllables=[Syllable(notes=[*x.notes]) for x in line.syllables]) for line in song.lines]
     return replace(song, lines=lines, language=None, title=None, emotion=None, metadata={})
 
 
 def with_words(line: Line, words: Line) -> Line:
-    """A line's tune under another line of as many syllables."""
+    """Put the words of a line of as many syllables on a line's tune."""
     pairs = zip(words.syllables, line.syllables, strict=True)
     return replace(line, syllables=[replace(syllable, notes=[*slot.notes]) for syllable, slot in pairs])
 
 
 def on_tune(words: Song, tune: Song) -> Song:
-    """The words sung to the tune. A line that has the wrong number of syllables is left out."""
+    """Put the words on the tune. A line that has the wrong number of syllables is left out."""
     pairs = zip(tune.lines, words.lines, strict=False)
     lines = [with_words(line, text) for line, text in pairs if len(line.syllables) == len(text.syllables)]
     return replace(tune, lines=lines, language=words.language)
 
 
 def intervals(line: Line) -> tuple[int, ...]:
-    """The semitones from each note to the next: equal for a tune in any key."""
+    """Return the semitones from each note to the next, which are the same in any key."""
     return tuple(b.pitch - a.pitch for a, b in pairwise(line.notes))
 
 
 def shifted_words(song: Song, seed: int) -> Song:
-    """The words sung one to four syllables late. Odd and even shifts are as likely, so a stress falls by chance."""
+    """Sing the words one to four syllables late. Odd and even shifts are as likely, so a stress falls by chance."""
     return floors.shift_words(song, min(random.Random(seed).randint(1, 4), len(song.syllables) - 1))
 
 
 def shuffled_pitches(song: Song, seed: int) -> Song:
-    """The song's pitches in a random order, on its own rhythm."""
+    """Shuffle the song's pitches, and keep its rhythm."""
     pitches, shuffled = [note.pitch for note in song.notes], song.copy()
     random.Random(seed).shuffle(pitches)
     for syllable in shuffled.syllables:
@@ -90,23 +90,29 @@ def shuffled_pitches(song: Song, seed: int) -> Song:
 
 
 def other_words(song: Song, others: Sequence[Song], seed: int) -> Song | None:
-    """The song's tune, with each line's words from a line of another song. None if those have no line long enough."""
+    """Give each line the words of another song's line. Return None if the others have no line long enough."""
     if not (donors := _donors(song, others, None, seed)):
         return None
     return replace(song, lines=[with_words(line, donor) for line, (_, donor) in zip(song.lines, donors, strict=True)])
 
 
 def other_tune(song: Song, others: Sequence[Song], seed: int) -> Song | None:
-    """The song's words, with each line's tune from a line of another song. None if those have no line long enough.
+    """Give each line the tune of another song's line. Return None if the others have no line long enough.
 
     A line comes from the same metre if one can, moves to the song's key, and keeps its place in the bar.
     """
-    meter = song.locate(0)[0]
-    if not (donors := _donors(song, others, meter, seed)):
+    if not (donors := _donors(song, others, song.locate(0)[0], seed)):
         return None
+    shifts = [floors.in_key_of(song, other).notes[0].pitch - other.notes[0].pitch for other, _ in donors]
+    tune = joined(song, [(other, shift_line(line, by)) for (other, line), by in zip(donors, shifts, strict=True)])
+    return on_tune(song, tune)
+
+
+def joined(song: Song, donors: Sequence[tuple[Song, Line]]) -> Song:
+    """Put other songs' lines in the places of a song's lines, without words. Each keeps its place in the bar."""
+    meter = song.locate(0)[0]
     lines, end, bar = [], 0, meter.bar_ticks(song.ticks_per_quarter)
     for line, (other, donor) in zip(song.lines, donors, strict=True):
-        donor = shift_line(donor, floors.in_key_of(song, other).notes[0].pitch - other.notes[0].pitch)
         first, scale = donor.notes[0].onset, song.ticks_per_quarter / other.ticks_per_quarter
         start = end + (round(other.locate(first)[1] * scale) - end) % bar
         slots = []
@@ -117,14 +123,14 @@ def other_tune(song: Song, others: Sequence[Song], seed: int) -> Song | None:
                 end = max(onset + 1, start + round((note.end - first) * scale))
                 notes.append(replace(note, onset=onset, duration=end - onset))
             slots.append(Syllable(notes=notes))
-        lines.append(with_words(replace(line, syllables=slots), line))
+        lines.append(replace(line, syllables=slots))
     return replace(song, lines=lines, meters=[meter] if song.meters else [], keys=song.keys[:1])
 
 
 def _donors(song: Song, others: Sequence[Song], meter: Meter | None, seed: int) -> list[tuple[Song, Line]]:
-    """For each line, one of as many syllables with other words and another tune, or else the end of a longer one.
+    """Find for each line an unrelated one of as many syllables, or else the end of a longer one.
 
-    It is empty unless every line has one.
+    The list is empty unless every line has one.
     """
     generator, chosen = random.Random(seed), []
     for line in song.lines:

@@ -14,14 +14,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import mmsong
 from mmsong import formats
-from mmsong.bench.options import Options
+from mmsong.bench.options import Options, declared
 from mmsong.bench.sets import TestSet
 from mmsong.bench.songs import seed_of
 from mmsong.bench.tables import Measures, Scores
 from mmsong.errors import MmsongError
 from mmsong.files import write_file
 from mmsong.formats.charset import decode
+from mmsong.generation import fingerprint
 from mmsong.plans import Plan
 from mmsong.song import Song
 
@@ -32,14 +34,13 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _NUMBERS = ".csv"
-_CHATTY = ("mmsong.modeling.sampling", "mmsong.melody.writer")
 
 
 @dataclass(frozen=True)
 class Question:
-    """`inputs` is all that a system is given, by the ending of the file that an export puts it in.
+    """One task for a system. `inputs` is all that it is given, keyed by the extension of its file in an export.
 
-    `answer` takes our writer and gives a song or, if `numbers` says how many, a list of numbers.
+    `answer` takes our writer and returns a song or, if `numbers` says how many, a list of numbers.
     """
 
     inputs: Mapping[str, Song | Plan | str]
@@ -58,47 +59,38 @@ class Systems:
     failures: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     asked: int = 0
+    _rivals: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def melody(self) -> "MelodyWriter":
         """The melody head."""
-        from mmsong.melody import MelodyWriter
-
-        writer = MelodyWriter.from_pretrained(self.options.model, self.options.device)
-        self._record("melody", self.options.model, writer.model)
-        return writer
+        return self.load("melody", "melody", self.options.model, self.options.adapter)
 
     @cached_property
     def lyrics(self) -> "LyricWriter":
         """The lyric head."""
-        return self._lyric_writer(
-            "lyrics", self.options.model if self.benchmark == "lyrics" else self.options.lyric_model
-        )
+        if declared(self.benchmark).head == "lyrics":
+            return self.load("lyrics", "lyrics", self.options.model, self.options.adapter)
+        return self.load("lyrics", "lyrics", self.options.lyric_model)
 
-    @cached_property
-    def twin(self) -> "LyricWriter":
-        """The lyric head's text-only twin."""
-        return self._lyric_writer("twin", self.options.twin)
-
-    @cached_property
-    def paper(self) -> "LyricWriter":
-        """A model of the MLG report's recipe."""
-        return self._lyric_writer("paper", self.options.paper)
-
-    @cached_property
-    def paper_twin(self) -> "LyricWriter":
-        """That model's text-only twin."""
-        return self._lyric_writer("paper twin", self.options.paper_twin)
-
-    def _lyric_writer(self, name: str, source: str | None) -> "LyricWriter":
-        """A writer with its language model loaded: a missing one is the user's to mend, not a failed song."""
-        from mmsong.lyrics import LyricWriter
-
-        writer = LyricWriter.from_pretrained(source, self.options.device)
-        model = writer.shelf.model(self.options.language)
-        _ = model.lm
-        self._record(name, source, model)
+    def load(self, head: str, label: str, source: str | None, adapter: str | None = None) -> Any:
+        """Load a writer of the `melody` or `lyrics` head, and record its weights in the result under `label`."""
+        kind: Any = mmsong.MelodyWriter if head == "melody" else mmsong.LyricWriter
+        writer = kind.from_pretrained(source, self.options.device, adapter=adapter)
+        model = writer.model if head == "melody" else writer.shelf.model(self.options.language)
+        getattr(model, "lm", None)  # A language model that cannot be fetched must stop the run, not fail each song.
+        name = "shipped" if source is None else "a local folder" if Path(source).expanduser().is_dir() else source
+        name = "an adapter's base" if adapter else name
+        self.models[label] = {"name": name, "sha256": fingerprint(model.name_or_path), "device": str(model.device)}
         return writer
+
+    def writer(self, key: str) -> Any:
+        """Return the writer `melody` or `lyrics`, or that of the other model which an option such as `twin` names."""
+        if key in ("melody", "lyrics"):
+            return getattr(self, key)
+        if key not in self._rivals:
+            self._rivals[key] = self.load(declared(self.benchmark).head, key, getattr(self.options, key))
+        return self._rivals[key]
 
     @property
     def generating(self) -> bool:
@@ -111,13 +103,14 @@ class Systems:
         return Path(self.options.out).expanduser() / "songs" / self.benchmark
 
     def seed(self, *parts: object) -> int:
-        """A seed for one song, or for one use of it."""
+        """Return a seed for one song, or for one use of it."""
         return seed_of(self.options.seed, *parts)
 
     def ask(self, head: str, test: TestSet, row: str, questions: Mapping[str, Question | None]) -> dict[str, Any]:
-        """The answers by song, with None for a failure, as for a question of None: one that could not be put.
+        """Put each song's question to a `writer`, or look it up in the outputs. Return the answers, None for a failure.
 
-        It is empty in an export, and for a row that is not in the set, or that the folder of outputs lacks.
+        A question is None if an earlier failure left it without input. The result is empty in an export, and for a
+        row that is not in the set or not in the folder of outputs.
         """
         place = f"{test.name}/{row}"
         if row not in test.recipe.rows or not questions:
@@ -128,7 +121,7 @@ class Systems:
         if self.options.outputs and not (Path(self.options.outputs).expanduser() / place).is_dir():
             self.notes.append(f"The outputs have no folder `{place}`, so that row is left out.")
             return {}
-        writer = getattr(self, head) if self.generating else None
+        writer = self.writer(head) if self.generating else None
         logger.info("%s: %d to do", place, len(questions))
         self.asked += len(questions)
         answers: dict[str, Any] = dict.fromkeys(questions)
@@ -142,7 +135,7 @@ class Systems:
         return answers
 
     def score(self, place: str, answers: Mapping[str, Any], measure: Callable[[str, Any], Measures]) -> Scores:
-        """Each answer's measures, from its song's name and itself. One that cannot be measured has failed."""
+        """Call `measure(name, answer)` on each answer. One that cannot be measured counts as a failure."""
         scores: dict[str, Measures | None] = dict.fromkeys(answers)
         for name, answer in answers.items():
             try:
@@ -214,24 +207,12 @@ class Systems:
         self.models[head] = {"name": name, "sha256": fingerprint(model), "device": str(model.device)}
 
 
-def words_inputs(words: Song) -> dict[str, Song]:
-    """A lyric as a text file, and as JSON, which fixes its syllables."""
-    return {".txt": words, ".json": words}
-
-
-def tune_inputs(tune: Song) -> dict[str, Song]:
-    """A melody as MIDI, and as JSON, which fixes its lines and slots."""
-    return {".mid": tune, ".json": tune}
-
-
 @contextmanager
 def hushed() -> Iterator[None]:
-    """Without the notices that the writers give for every song."""
-    levels = {name: logging.getLogger(name).level for name in _CHATTY}
-    for name in levels:
-        logging.getLogger(name).setLevel(logging.ERROR)
+    """Silence the notices that the writers give for every song."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
     try:
         yield
     finally:
-        for name, level in levels.items():
-            logging.getLogger(name).setLevel(level)
+        logging.disable(before)

@@ -20,7 +20,7 @@ Scores = Mapping[str, Measures | None]
 
 @dataclass(frozen=True)
 class Cell:
-    """A figure and its interval, which one song does not have. `count` is how many things were counted."""
+    """A figure and its interval; a single song gives no interval. `count` is how many things were counted."""
 
     value: float
     low: float | None = None
@@ -30,7 +30,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    """`kind` is system, floor, human, difference or published. `failed` counts among `songs`."""
+    """A row whose `kind` is system, floor, human, difference or published. `failed` songs count among `songs`."""
 
     label: str
     kind: str
@@ -41,7 +41,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`columns` maps each measure's key to its heading. `plot` is `bars`, `heat` or nothing."""
+    """A table of rows. `columns` maps each measure's key to its heading. `plot` is `bars`, `heat` or nothing."""
 
     key: str
     title: str
@@ -55,14 +55,19 @@ class Table:
         """The columns that some row has a figure in."""
         return {key: heading for key, heading in self.columns.items() if any(key in row.cells for row in self.rows)}
 
+    @property
+    def plotted(self) -> bool:
+        """Whether it has a plot, and figures to draw in it."""
+        return bool(self.plot and self.filled)
+
 
 def draws(songs: int, resamples: int = RESAMPLES) -> np.ndarray:
-    """Song numbers (resamples, songs). They are always the same, so two rows of the same songs are paired."""
+    """Draw song indices (resamples, songs). The draws are fixed, so two rows of the same songs are paired."""
     return np.random.default_rng(0).integers(songs, size=(resamples, songs))
 
 
 def cell(value: float, resampled: np.ndarray, songs: int, count: int | None = None) -> Cell:
-    """A figure with the interval of its resampled values, of which those that are NaN had nothing to count."""
+    """Make a cell whose interval is the middle 95% of the resampled values that are not NaN."""
     defined = resampled[~np.isnan(resampled)]
     if songs < 2 or not len(defined):
         return Cell(float(value), count=count)
@@ -71,7 +76,7 @@ def cell(value: float, resampled: np.ndarray, songs: int, count: int | None = No
 
 
 def row(label: str, kind: str, scores: Scores, floor: Scores | None = None) -> Row:
-    """A row of pooled figures. With `floor`, a failed song takes the floor's figures, so giving up gains nothing."""
+    """Pool the songs' measures. With `floor`, a failed song takes the floor's figures, so giving up gains nothing."""
     measures = _filled(scores, floor)
     cells = {}
     for key in _keys(measures):
@@ -82,7 +87,7 @@ def row(label: str, kind: str, scores: Scores, floor: Scores | None = None) -> R
 
 
 def difference(label: str, first: Scores, second: Scores, floor: Scores | None = None) -> Row:
-    """The first row less the second, over the songs that have a figure in both. Both are resampled together."""
+    """Subtract the second row from the first, over the songs that have a figure in both. The draws are paired."""
     names = [name for name in first if name in second]
     sides = [_filled({name: scores[name] for name in names}, floor) for scores in (first, second)]
     cells = {}
@@ -95,12 +100,14 @@ def difference(label: str, first: Scores, second: Scores, floor: Scores | None =
 
 
 def published(label: str, **values: float) -> Row:
-    """A row of figures from a paper."""
+    """Make a row of figures from a paper."""
     return Row(label, "published", {key: Cell(value) for key, value in values.items()})
 
 
 def _filled(scores: Scores, floor: Scores | None) -> list[Measures]:
-    return [(floor or {}).get(name) or {} if song is None else song for name, song in scores.items()]
+    """Give each failed song the floor's figures, unless every song failed: such a row has no figures at all."""
+    floor = floor if floor and any(song is not None for song in scores.values()) else {}
+    return [floor.get(name) or {} if song is None else song for name, song in scores.items()]
 
 
 def _keys(measures: Sequence[Measures]) -> list[str]:

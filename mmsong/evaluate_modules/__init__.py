@@ -19,14 +19,14 @@ NAMES = ("melody_similarity", "melody_profile", "text_setting", "lyric_form", "r
 
 
 def path(name: str) -> str:
-    """What `evaluate.load` takes for one of `NAMES`."""
+    """Return the path that `evaluate.load` takes for one of `NAMES`."""
     if name not in NAMES:
         raise MmsongError(f"there is no evaluate module {name!r}. Use one of {', '.join(NAMES)}.")
     return str(Path(__file__).with_name(f"{name}.py"))
 
 
 def load(name: str, **options: Any) -> "EvaluationModule":
-    """One of `NAMES`, loaded. The options are those of `evaluate.load`."""
+    """Load one of `NAMES`. The options are those of `evaluate.load`."""
     script = path(name)
     if find_spec("evaluate") is None:
         raise MmsongError("the evaluate package is not installed. Run: pip install evaluate")

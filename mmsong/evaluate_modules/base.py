@@ -26,7 +26,7 @@ class SongMetric(evaluate.Metric, ABC):
 
     @abstractmethod
     def measure(self, *songs: Song) -> dict[str, Ratio]:
-        """One example's results, from its songs in the order of `inputs`."""
+        """Measure one example, whose songs come in the order of `inputs`."""
 
     def add_batch(self, **batch: Iterable[SongOrPath]) -> None:
         """Add songs to those that `compute` will measure."""

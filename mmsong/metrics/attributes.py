@@ -40,7 +40,7 @@ _ARPEGGIO = frozenset({0, 3, 4, 7, 10, 11, 12, 13, 14})
 
 
 def line_attributes(song: Song) -> NDArray[np.float64]:
-    """The raw values, shaped (lines, 12), in the order of `NAMES`. A line without notes is an error."""
+    """Return the raw values, shaped (lines, 12), in the order of `NAMES`. A line without notes is an error."""
     if not all(line.notes for line in song.lines):
         raise MmsongError("line attributes describe a melody, and this song has none. Give one with notes.")
     return np.array([_attributes(song, line) for line in song.lines], dtype=np.float64).reshape(-1, len(NAMES))
@@ -74,7 +74,7 @@ def _steps(song: Song, ticks: int) -> int:
 
 
 def _distance(song: Song, earlier: int, later: int) -> int:
-    """The steps from one onset to the next, less the whole bars between them."""
+    """Return the steps from one onset to the next, less the whole bars between them."""
     start, end = _steps(song, earlier), _steps(song, later)
     meter, position = song.locate(round(start * song.ticks_per_quarter / STEPS_PER_QUARTER))
     bar = meter.bar_ticks(STEPS_PER_QUARTER)

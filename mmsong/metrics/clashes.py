@@ -28,7 +28,7 @@ class Clash:
 
 
 def find_clashes(song: Song) -> list[Clash]:
-    """The clashes in singing order, each with its reason as a sentence."""
+    """Return the clashes in singing order, each with its reason as a sentence."""
     require_notes(song)
     clashes = []
     for number, (line, pairs) in enumerate(zip(song.lines, analysed(song, None), strict=True), 1):

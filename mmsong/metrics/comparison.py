@@ -38,7 +38,7 @@ class Comparison:
         return {key: fmean(scores[key] for scores in self.scores.values()) for key in ("pd", "dd", "md")}
 
     def to_dict(self) -> dict[str, object]:
-        """The means, the numbers of pairs scored and failed, and then the details."""
+        """Return the means, the numbers of pairs scored and failed, and then the details."""
         counts = {"songs": len(self.scores), "failed": len(self.failures)}
         return {**self.means, **counts, "scores": self.scores, "failures": self.failures}
 
@@ -74,7 +74,7 @@ def compare(
 
 
 def song_files(folder: Path) -> dict[str, Path]:
-    """The files that may hold a melody, at any depth, by name. A folder without any is an error."""
+    """Return the files that may hold a melody, at any depth, by name. A folder without any is an error."""
     paths = [path for path in folder.rglob("*") if path.suffix.lower() in _EXTENSIONS and not path.is_dir()]
     files: dict[str, Path] = {}
     passed_over = []

@@ -28,7 +28,7 @@ _CODE = np.dtype(">u4")  # Big-endian, so that bytes sort as the codes do.
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """`length` notes or words from `start`, which the collection's song number `source` has from `source_start`.
+    """A run of `length` notes or words from `start`, which the collection's song `source` has from `source_start`.
 
     All count from 0. If nothing is shared, `length` is 0 and `source` is None.
     """
@@ -62,7 +62,7 @@ class _Index(ABC):
     def _items(song: Song) -> Sequence[Hashable]: ...
 
     def longest_run(self, song: Song) -> Run:
-        """The longest run that the song shares with the collection; the earliest, if several are as long."""
+        """Return the longest run that the song shares with the collection; the earliest, if several are as long."""
         codes = [self._codes.get(item, len(self._codes)) for item in self._items(song)]
         data = np.array(codes, dtype=_CODE).tobytes()
         run, start, length = Run(), 0, 1
@@ -105,7 +105,7 @@ class WordIndex(_Index):
 
 
 def _suffix_array(ranks: NDArray[np.int64]) -> NDArray[np.intp]:
-    """The starts of the suffixes in sorted order. Each round ranks prefixes twice as long, until all differ."""
+    """Return the starts of the suffixes in sorted order. Each round ranks prefixes twice as long, until all differ."""
     size, width = len(ranks), 1
     while size and ranks.max() < size - 1:
         keys = ranks * size

@@ -16,7 +16,7 @@ from mmsong.song.key import find_key
 
 
 def in_key_of(reference: Song, estimate: Song) -> Song:
-    """The estimate's tune on the reference's scale, in the octave that brings the mean pitches nearest.
+    """Transpose the estimate to the reference's scale, in the octave that brings the mean pitches nearest.
 
     The scale is the opening key signature's, so A minor goes with C major; an unknown key is found from the notes.
     Chords and accompaniment are left behind.
@@ -26,7 +26,7 @@ def in_key_of(reference: Song, estimate: Song) -> Song:
     fifths = (reference.key or find_key(reference)).fifths - (estimate.key or find_key(estimate)).fifths
     shifts = [shift for shift in range(-min(pitches), 128 - max(pitches)) if (shift - 7 * fifths) % 12 == 0]
     if not shifts:
-        raise MmsongError("the melody is too wide to transpose. Check that it is the vocal line (--track).")
+        raise MmsongError("the melody is too wide to transpose. Check that it is the vocal line (`track=`).")
     shift = min(shifts, key=lambda shift: abs(shift - gap))
 
     def moved(notes: list[Note]) -> list[Note]:
@@ -42,7 +42,7 @@ def in_key_of(reference: Song, estimate: Song) -> Song:
 
 
 def shift_words(song: Song, by: int = 1) -> Song:
-    """The words sung `by` syllables late. Those that no longer fit on the tune are dropped."""
+    """Sing the words `by` syllables late. Those that no longer fit on the tune are dropped."""
     require_notes(song)
     if not 0 <= by < len(song.syllables):
         raise MmsongError(f"by is {by}; it must be from 0 to {len(song.syllables) - 1}, for this song.")
@@ -57,7 +57,7 @@ def shift_words(song: Song, by: int = 1) -> Song:
 
 
 def shuffle_words(song: Song, seed: int) -> Song:
-    """Each line's words in a random order, on the same notes if it has any."""
+    """Shuffle each line's words, on the same notes if it has any."""
     generator = random.Random(seed)
     shuffled = replace(song.copy(), source=None)
     for line in shuffled.lines:

@@ -9,8 +9,10 @@ Counting syllables and rhymes in words of no known language is an error.
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from mmsong import languages
 from mmsong.errors import MmsongError
@@ -38,7 +40,7 @@ _Ending = tuple[str, str | None]
 
 
 def exact_syllables(reference: Song, estimate: Song) -> Ratio:
-    """The share of lines whose text has as many syllables as the reference's line has slots.
+    """Return the share of lines whose text has as many syllables as the reference's line has slots.
 
     The reference is the melody that the words were written for. A line that only one song has is a miss.
     """
@@ -47,7 +49,7 @@ def exact_syllables(reference: Song, estimate: Song) -> Ratio:
 
 
 def rhyme(song: Song) -> Ratio:
-    """The share of lines that rhyme with one at most three lines away. A word does not rhyme with itself."""
+    """Return the share of lines that rhyme with one at most three lines away. A word does not rhyme with itself."""
     endings = [_ending(song, line) for line in song.lines if line.text]
     return Ratio.of(
         any(_rhymes(ending, other) for other in endings[max(0, index - _RHYME_REACH) : index + _RHYME_REACH + 1])
@@ -56,7 +58,7 @@ def rhyme(song: Song) -> Ratio:
 
 
 def rhyme_scheme(song: Song, scheme: str) -> Ratio:
-    """The share of the rhymes that a scheme such as `ABAB` asks for that are there.
+    """Return the share of the rhymes that a scheme such as `ABAB` asks for that are there.
 
     The scheme starts afresh, with new rhymes, when it runs out and in each section. A line must rhyme with the last
     one that has its letter, and not by the same word. `X` or `-` is a free line.
@@ -77,13 +79,13 @@ def rhyme_scheme(song: Song, scheme: str) -> Ratio:
 
 
 def repeated_lines(song: Song, *, chorus: bool = True) -> Ratio:
-    """The share of lines that have the words of an earlier line. Without `chorus`, its lines are left out."""
+    """Return the share of lines that have the words of an earlier line. Without `chorus`, its lines are left out."""
     lines = _lines(replace(song, lines=[line for line in song.lines if chorus or line.section != "chorus"]))
     return Ratio(len(lines) - len(set(lines)), len(lines))
 
 
 def distinct_ngrams(*songs: Song, n: int = 2) -> Ratio:
-    """The different runs of `n` words inside lines, as a share of all such runs.
+    """Return the different runs of `n` words inside lines, as a share of all such runs.
 
     Give several songs at once to catch a system that writes the same thing every time. The share falls as the text
     grows, so compare texts of like length.
@@ -95,15 +97,32 @@ def distinct_ngrams(*songs: Song, n: int = 2) -> Ratio:
 
 
 def dangling_ends(song: Song) -> Ratio:
-    """The share of lines that end on a word that needs another, such as "the", "and" or "of".
+    """Return the share of lines that end on a word that needs another, such as "the", "and" or "of".
 
     The words are a fixed list for each language; without one, as for Japanese, the ratio is empty.
     """
-    dangling = DANGLING.get(song.language or "", "").split()
+    dangling = languages.rules(song.language).judged_endings
     if not dangling:
         return Ratio()
     last_words = (tokens("".join(syllable.text for syllable in line.words[-1])) for line in song.lines if line.text)
     return Ratio.of("".join(word) in dangling for word in last_words)
+
+
+class LineEndings:
+    """The words on which some human songs end their lines: a judge of endings that no decoder consults."""
+
+    def __init__(self, songs: Iterable[Song]) -> None:
+        lines = [line for song in songs for line in set(_lines(song))]
+        self._uses, self._ends = Counter(chain(*lines)), Counter(line[-1] for line in lines)
+
+    def unusual(self, song: Song, without: Song | None = None) -> Ratio:
+        """Return the share of lines whose last word the songs use five times or more, but never to end a line.
+
+        `without` is one of the songs, to be left out of the counts.
+        """
+        own = LineEndings([without] if without else [])
+        last_words = [line[-1] for line in _lines(song)]
+        return Ratio.of(self._uses[x] - own._uses[x] >= 5 and self._ends[x] == own._ends[x] for x in last_words)
 
 
 def _lines(song: Song) -> list[tuple[str, ...]]:
@@ -113,7 +132,7 @@ def _lines(song: Song) -> list[tuple[str, ...]]:
 def _language(song: Song) -> Language:
     code = song.language or languages.detect(song.text)
     if code is None:
-        raise MmsongError("the language of the words is not known. Set it with --language (language=).")
+        raise MmsongError("the language of the words is not known. Set it with `language=`.")
     return languages.get(code)
 
 

@@ -25,7 +25,7 @@ Scorer = Callable[[Sequence[str]], Sequence[Ratio]]
 
 
 def topic_similarity(topics: Sequence[str], songs: Sequence[Song], embed: Embedder) -> list[float]:
-    """The cosine, from -1 to 1, between each topic and its song's words."""
+    """Return the cosine, from -1 to 1, between each topic and its song's words."""
     if isinstance(topics, str) or len(topics) != len(songs) or not all(topic.strip() for topic in topics):
         raise MmsongError(f"topics must be a list with a text for each of the {len(songs)} songs.")
     if not songs:
@@ -39,7 +39,7 @@ def topic_similarity(topics: Sequence[str], songs: Sequence[Song], embed: Embedd
 
 
 def surprisal(songs: Sequence[Song], score: Scorer) -> list[Ratio]:
-    """Each song's nats a token, with every line judged by itself. Lower is more fluent."""
+    """Return each song's nats a token, with every line judged by itself. Lower is more fluent."""
     lyrics = [_different_lines(song) for song in songs]
     lines = list(dict.fromkeys(line for lyric in lyrics for line in lyric))
     scores = dict(zip(lines, score(lines), strict=True))
@@ -47,7 +47,7 @@ def surprisal(songs: Sequence[Song], score: Scorer) -> list[Ratio]:
 
 
 def perplexity(songs: Sequence[Song], score: Scorer) -> float:
-    """The exponential of the songs' pooled `surprisal`; NaN without words."""
+    """Return the exponential of the songs' pooled `surprisal`; NaN without words."""
     return math.exp(pool(surprisal(songs, score)).value)
 
 

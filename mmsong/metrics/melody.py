@@ -22,20 +22,20 @@ _STEPS_PER_QUARTER = 24  # muspy's default. Groove consistency rises with the re
 
 
 def pitch_range(song: Song) -> int:
-    """The semitones from the lowest note to the highest."""
+    """Return the semitones from the lowest note to the highest."""
     require_notes(song)
     pitches = [note.pitch for note in song.notes]
     return max(pitches) - min(pitches)
 
 
 def leaps(song: Song, semitones: int = 5) -> Ratio:
-    """The share of intervals inside lines that span at least `semitones`: a fourth, by default."""
+    """Return the share of intervals inside lines that span at least `semitones`: a fourth, by default."""
     require_notes(song)
     return Ratio.of(abs(b.pitch - a.pitch) >= semitones for line in song.lines for a, b in pairwise(line.notes))
 
 
 def scale_consistency(song: Song) -> float:
-    """The share of notes in the major or natural minor scale that holds most of them."""
+    """Return the share of notes in the major or natural minor scale that holds most of them."""
     import muspy
 
     require_notes(song)
@@ -43,7 +43,7 @@ def scale_consistency(song: Song) -> float:
 
 
 def pitch_class_entropy(song: Song) -> float:
-    """The entropy of the notes' pitch classes, in bits."""
+    """Return the entropy of the notes' pitch classes, in bits."""
     import muspy
 
     require_notes(song)
@@ -51,7 +51,7 @@ def pitch_class_entropy(song: Song) -> float:
 
 
 def groove_consistency(song: Song) -> float:
-    """The share of places in the bar, 24 to a quarter, at which neighbouring bars agree on whether a note starts.
+    """Return the share of places in the bar, 24 to a quarter, where neighbouring bars agree on an onset.
 
     It runs from the bar of the first onset to that of the last, and is NaN if those are one bar, if the metre is
     unknown, or if it changes among them. Most places are empty, so any melody scores near 1.

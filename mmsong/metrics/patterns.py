@@ -24,27 +24,27 @@ _Pattern = Sequence[int | None]
 
 
 def stress_similarity(reference: Song, estimate: Song) -> Ratio:
-    """The share of syllables that agree in being stressed or not; in Chinese, in their tone."""
+    """Return the share of syllables that agree in being stressed or not; in Chinese, in their tone."""
     return _between(reference, estimate, _stresses)
 
 
 def rhythm_similarity(reference: Song, estimate: Song) -> Ratio:
-    """The share of steps that take the same time."""
+    """Return the share of steps that take the same time."""
     return _between(reference, estimate, _rhythms)
 
 
 def contour_similarity(reference: Song, estimate: Song) -> Ratio:
-    """The share of steps that agree in going up, going down or staying."""
+    """Return the share of steps that agree in going up, going down or staying."""
     return _between(reference, estimate, _contours)
 
 
 def pitch_repetition(song: Song) -> Ratio:
-    """In lines whose words were sung before, the share of steps with the interval that they had the first time."""
+    """Return the share of steps, in lines whose words were sung before, that keep their first interval."""
     return _within(song, _intervals(song))
 
 
 def rhythm_repetition(song: Song) -> Ratio:
-    """In lines whose words were sung before, the share of steps that take the time that they took the first time."""
+    """Return the share of steps, in lines whose words were sung before, that keep their first length."""
     return _within(song, _rhythms(song))
 
 
@@ -65,7 +65,7 @@ def _within(song: Song, patterns: Sequence[_Pattern]) -> Ratio:
 
 
 def _agreement(pairs: Iterable[tuple[_Pattern, _Pattern]]) -> Ratio:
-    """A place where neither pattern has an item is not counted."""
+    """Count the places where the patterns agree. A place where neither has an item is left out."""
     places = (place for first, second in pairs for place in zip_longest(first, second))
     return Ratio.of(a == b for a, b in places if a is not None or b is not None)
 

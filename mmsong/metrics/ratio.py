@@ -20,7 +20,7 @@ class Ratio:
 
     @classmethod
     def of(cls, scores: Iterable[float]) -> "Ratio":
-        """The mean of some scores, or the share of some truths. A NaN is not counted."""
+        """Return the mean of some scores, or the share of some truths. A NaN is not counted."""
         counted = [score for score in scores if not math.isnan(score)]
         return cls(math.fsum(counted), len(counted))
 
@@ -34,7 +34,7 @@ class Ratio:
 
 
 def pool(ratios: Iterable[Ratio]) -> Ratio:
-    """Many songs as one, each weighing as much as it had to count.
+    """Add up the ratios of many songs, so that each song weighs as much as its count.
 
     For an equal weight a song, use `Ratio.of(ratio.value for ratio in ratios)`.
     """

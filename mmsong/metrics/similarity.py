@@ -29,17 +29,17 @@ _LONGEST = 33 * 4
 
 
 def pitch_distribution(reference: Song, estimate: Song) -> float:
-    """PD: the overlap of the two histograms of pitch, with the rest as one more pitch."""
+    """Return PD: the overlap of the two histograms of pitch, with the rest as one more pitch."""
     return _overlap(_items(reference)[0], _items(estimate)[0])
 
 
 def duration_distribution(reference: Song, estimate: Song) -> float:
-    """DD: the overlap of the two histograms of length, rests included."""
+    """Return DD: the overlap of the two histograms of length, rests included."""
     return _overlap(_items(reference)[1], _items(estimate)[1])
 
 
 def melody_distance(reference: Song, estimate: Song) -> float:
-    """MD: the cost of warping one pitch curve onto the other, for each eighth of the estimate.
+    """Return MD: the cost of warping one pitch curve onto the other, for each eighth of the estimate.
 
     Each curve is sampled every eighth, holds its pitch through rests, and is centred on its own mean. A melody
     shorter than an eighth is an error.
@@ -49,7 +49,7 @@ def melody_distance(reference: Song, estimate: Song) -> float:
 
 
 def scores(reference: Song, estimate: Song) -> dict[str, float]:
-    """All three as papers print them: `pd` and `dd` in percent, and `md`."""
+    """Return all three as papers print them: `pd` and `dd` in percent, and `md`."""
     return {
         "pd": 100 * pitch_distribution(reference, estimate),
         "dd": 100 * duration_distribution(reference, estimate),
@@ -63,7 +63,7 @@ def check(song: Song) -> None:
 
 
 def _items(song: Song) -> tuple[list[int], list[int]]:
-    """The pitches, and the lengths in sixteenths, of the notes and rests."""
+    """Return the pitches, and the lengths in sixteenths, of the notes and rests."""
     notes = tune(song)
     rests = [0, *((b.onset - a.end) * 4 // song.ticks_per_quarter for a, b in pairwise(notes))]
     items = []
@@ -90,7 +90,7 @@ def _curve(song: Song) -> NDArray[np.float64]:
 
 
 def _warp(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:
-    """The total cost of unconstrained dynamic time warping, a row at a time.
+    """Return the total cost of unconstrained dynamic time warping, a row at a time.
 
     A path enters a row at some column and then runs along it, so each cell is a running minimum over the entries.
     """

@@ -30,7 +30,7 @@ def word_fit(weights: Sequence[int], main: int) -> float:
 
 
 def stress_fit(song: Song, prosody: Analysis | None = None) -> Ratio:
-    """The share of words of two or more syllables whose main stress has the word's strongest place.
+    """Return the share of words of two or more syllables whose main stress has the word's strongest place.
 
     A tie for the strongest counts half. Words without a main stress, as in Chinese, are not counted.
     """
@@ -43,7 +43,7 @@ def stress_fit(song: Song, prosody: Analysis | None = None) -> Ratio:
 
 
 def weak_words_on_downbeats(song: Song, prosody: Analysis | None = None) -> Ratio:
-    """The share of articles and prepositions that start a bar.
+    """Return the share of articles and prepositions that start a bar.
 
     They are the unstressed words of one syllable that the language tags `DET` or `ADP`.
     """
@@ -56,12 +56,12 @@ def weak_words_on_downbeats(song: Song, prosody: Analysis | None = None) -> Rati
 
 
 def polysyllables(song: Song) -> Ratio:
-    """The share of words that have two or more syllables. It needs no notes."""
+    """Return the share of words that have two or more syllables. It needs no notes."""
     return Ratio.of(len(word) > 1 for word in _words(song))
 
 
 def rests_inside_words(song: Song) -> Ratio:
-    """The share of words of two or more syllables that a rest of an eighth or more breaks."""
+    """Return the share of words of two or more syllables that a rest of an eighth or more breaks."""
     require_notes(song)
     words = ([note for syllable in word for note in syllable.notes] for word in _words(song) if len(word) > 1)
     return Ratio.of(any(2 * (b.onset - a.end) >= song.ticks_per_quarter for a, b in pairwise(notes)) for notes in words)
@@ -72,7 +72,7 @@ def _words(song: Song) -> list[list[Syllable]]:
 
 
 def _placed_words(song: Song, prosody: Analysis | None) -> list[list[tuple[Syllable, Prosody]]]:
-    """The words with their prosody; none if the metre is unknown."""
+    """Return the words with their prosody; none if the metre is unknown."""
     require_notes(song)
     if not song.meters:
         return []

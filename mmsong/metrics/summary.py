@@ -16,7 +16,7 @@ from mmsong.song import Song
 
 
 def of_setting(song: Song, prosody: Analysis | None = None) -> dict[str, Ratio]:
-    """How the words and the melody suit each other. Words without notes are an error."""
+    """Measure how the words and the melody suit each other. Words without notes are an error."""
     prosody = languages.analyse(song) if prosody is None else prosody
     return {
         "stress_fit": stress.stress_fit(song, prosody),
@@ -32,7 +32,7 @@ def of_setting(song: Song, prosody: Analysis | None = None) -> dict[str, Ratio]:
 
 
 def of_melody(song: Song) -> dict[str, Ratio]:
-    """What the melody is like. A song without notes is an error."""
+    """Describe the melody. A song without notes is an error."""
     return {
         "pitch_range": Ratio.of([melody.pitch_range(song)]),
         "leaps": melody.leaps(song),
@@ -43,7 +43,7 @@ def of_melody(song: Song) -> dict[str, Ratio]:
 
 
 def of_lyrics(song: Song) -> dict[str, Ratio]:
-    """What the words are like. All are empty for a song without words."""
+    """Describe the words. Every measure is empty for a song without words."""
     return {
         "rhyme": lyrics.rhyme(song),
         "repeated_lines": lyrics.repeated_lines(song),
@@ -54,7 +54,7 @@ def of_lyrics(song: Song) -> dict[str, Ratio]:
 
 
 def pooled(summaries: Iterable[Mapping[str, Ratio]]) -> dict[str, Ratio]:
-    """Many songs' summaries as one; empty if there are none."""
+    """Pool many songs' summaries into one, which is empty if there are none."""
     totals: dict[str, Ratio] = {}
     for summary in summaries:
         for name, ratio in summary.items():

@@ -18,12 +18,12 @@ _TOKEN = re.compile(rf"[{UNSPACED}]|{_LETTERS}(?:'{_LETTERS})*")
 
 
 def has_tune(song: Song) -> bool:
-    """Whether `tune` has notes to give."""
+    """Say whether `tune` has notes to give."""
     return song.has_melody or any(track.vocal and track.notes for track in song.accompaniment)
 
 
 def tune(song: Song) -> list[Note]:
-    """The melody's notes, or the vocal track's if the words are not aligned. A song with neither is an error."""
+    """Return the melody's notes, or the vocal track's if the words are not aligned. A song with neither is an error."""
     if not has_tune(song):
         raise MmsongError("there is no melody to measure. Give a song with notes, not words alone.")
     notes = song.notes or [note for track in song.accompaniment if track.vocal for note in track.notes]
@@ -37,12 +37,12 @@ def require_notes(song: Song) -> None:
 
 
 def tokens(text: str) -> list[str]:
-    """Words in lower case, without punctuation. In Chinese and Japanese each character is one."""
+    """Split text into words in lower case, without punctuation. In Chinese and Japanese each character is one."""
     return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'"))
 
 
 def analysed(song: Song, prosody: Analysis | None) -> list[list[tuple[Syllable, Prosody]]]:
-    """Each line's syllables, each with its prosody: the one given, or else the song's language's."""
+    """Pair each line's syllables with their prosody, which the song's language supplies if none is given."""
     if prosody is None:
         prosody = languages.analyse(song)
     if [len(line) for line in prosody] != [len(line.syllables) for line in song.lines]:

@@ -57,7 +57,7 @@ def bench(corpus, tmp_path, monkeypatch):
 def melodist(corpus):
     """A melody head that sings the words to the tune that `pick(human song, seed)` gives."""
 
-    def make(pick, config=None):
+    def make(pick):
         def write(words, *, seed, **_):
             human = next((song for song in corpus.test if song.text == words.text), None)
             tune = pick(human, seed)
@@ -65,7 +65,7 @@ def melodist(corpus):
             slots = [replace(syllable, notes=slot.notes) for slot, syllable in pairs]
             return replace(tune, lines=[Line(slots[start : start + 8]) for start in range(0, 32, 8)])
 
-        return SimpleNamespace(write=write, model=SimpleNamespace(has_features=True, config=config))
+        return SimpleNamespace(write=write, model=SimpleNamespace(has_features=True))
 
     return make
 

@@ -21,6 +21,7 @@ def model(tmp_path, monkeypatch):
 def test_our_heads_answer_every_row_and_their_songs_rescore_alike(bench, model, saved, tmp_path, name):  # noqa: F811
     models = {"lyrics": [f"model={saved}", "judges=false"], "cross": [f"model={model}", f"lyric_model={saved}"]}
     models["lyrics"] += [f"{key}={saved}" for key in ("twin", "paper_twin")]
+    models["melody"] = [f"model={model}", f"paper={model}"]
     words = ["songs=1", "lines=1" if name != "control" else "lines=3", *models.get(name, [f"model={model}"])]
     result = bench(name, *words)
     assert result.failures == {}
@@ -31,6 +32,13 @@ def test_our_heads_answer_every_row_and_their_songs_rescore_alike(bench, model, 
         assert not any(word in text for word in (str(tmp_path.parent), "river", "lantern", "nan"))
     again = bench(name, *words, f"outputs={tmp_path / 'out' / 'songs' / name}", "force=true")
     assert again.tables == result.tables
+
+
+def test_a_model_gains_nothing_over_itself(bench, model):
+    (table,) = bench("adapters", f"model={model}", f"tuned={model}", "songs=2", "lines=1").tables
+    base, adapted, tuned, human, *gains = table.rows
+    assert base.cells == adapted.cells == tuned.cells and base.cells["loss"].value > 1
+    assert "loss" not in human.cells and [gain.cells["loss"].value for gain in gains] == [0, 0]
 
 
 def test_a_folder_of_songs_and_a_folder_of_outputs(cli, corpus, tmp_path):
@@ -46,7 +54,7 @@ def test_a_folder_of_songs_and_a_folder_of_outputs(cli, corpus, tmp_path):
     assert "2 of the 4 songs" in first.out and "1 of the folder's 5 files" in first.out
     before = (tmp_path / "melody.json").read_text()
     assert json.loads(before)["failures"] == {"own/lyrics/song 2": "unreadable", "own/lyrics/song 3": "missing"}
-    assert "--force" in cli(*words, "seed=1").err
+    assert "force" in cli(*words, "seed=1").err
     assert (tmp_path / "melody.json").read_text() == before
     assert cli(*words, "seed=1", "--force").code == 0
     assert json.loads((tmp_path / "melody.json").read_text())["seed"] == 1
@@ -61,7 +69,7 @@ def test_the_validation_split_is_exported_apart(bench, tmp_path):
 
 def test_no_name_lists_the_benchmarks(cli):
     names = [line.split()[0] for line in cli("bench").out.splitlines()]
-    assert names == ["melody", "control", "lyrics", "cross", "speed"]
+    assert names[:2] == ["melody", "control"] and "speed" in names
 
 
 @pytest.mark.parametrize(

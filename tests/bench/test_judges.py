@@ -58,7 +58,7 @@ def test_topic_vectors_ignore_the_batch_and_read_to_the_end(encoder):
 
 
 def test_a_missing_or_wrong_model_gets_a_message(encoder, tmp_path):
-    with pytest.raises(MmsongError, match="connect once"):
+    with pytest.raises(MmsongError, match="no such model folder"):
         judges.TopicJudge(tmp_path / "nowhere")
     with pytest.raises(MmsongError, match="right kind"):
         judges.FluencyJudge(encoder)

@@ -2,33 +2,29 @@
 
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 import mmsong
-from mmsong.bench import control, songs
+from mmsong.bench import control
 from mmsong.bench.melody import faults
-from mmsong.melody import MelodyConfig
-from mmsong.melody.inputs import classify, fit_edges, shift_key, shift_line
-from mmsong.melody.planner import make_brief
-from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan
+from mmsong.song.transforms import shift_line
 
 
 def figures(result, table, label):
-    (row,) = [row for row in result.table(table).rows if row.label.startswith(label) and "less human" not in row.label]
+    (row,) = [row for row in result.table(table).rows if row.label.startswith(label)]
     return SimpleNamespace(row=row, **{key: cell.value for key, cell in row.cells.items()})
-
-
-@pytest.fixture(scope="module")
-def config(corpus):
-    return MelodyConfig(edges=fit_edges(np.vstack([line_attributes(song) for song in corpus.test + corpus.train])))
 
 
 def test_a_perfect_melody_scores_as_the_human_does(bench, melodist):
     result = bench("melody", "rows=lyrics", melody=melodist(lambda human, _: human))
-    near = figures(result, "nearness-mine", "Lyrics only,")
-    assert (near.pd, near.dd, near.md, near.stress_fit, near.row.songs, near.row.failed) == (100, 100, 0, 1, 10, 0)
+    near = figures(result, "nearness-mine", "Given")
+    assert (near.pd, near.dd, near.md, near.row.songs, near.row.failed) == (100, 100, 0, 10, 0)
+    assert figures(result, "setting-en", "Given").stress_fit == 1
+    assert (
+        figures(result, "nearness-mine", "Rival given the controls").dd
+        > figures(result, "nearness-mine", "Rival given the key").dd
+    )
     assert result.table("nearness-mine").rows[-1].cells["pd"].low > 20
     assert figures(result, "validity", "All").invalid == 0
     assert figures(result, "setting-en", "Floor").stress_fit < 0.7
@@ -40,23 +36,27 @@ def test_a_random_melody_is_at_the_floor(bench, melodist, random_song):
     gain = result.table("nearness-mine").rows[-1]
     for key, noise in {"pd": 8, "dd": 8, "md": 0.5}.items():
         assert gain.cells[key].value == pytest.approx(0, abs=noise)
-    assert figures(result, "setting-en", "Lyrics only").stress_fit == pytest.approx(0.5, abs=0.12)
+    assert figures(result, "setting-en", "Given").stress_fit == pytest.approx(0.5, abs=0.12)
 
 
 def test_a_copied_melody_is_caught(bench, melodist, corpus):
     result = bench("melody", "rows=lyrics", melody=melodist(lambda _, seed: corpus.train[seed % 4]))
-    assert figures(result, "tunes", "Lyrics only").copied == 32
+    assert figures(result, "tunes", "Given").copied == 32
     assert figures(result, "tunes", "Human").copied < 9
 
 
-def test_a_system_that_gives_up_takes_the_floor_and_is_counted(bench, melodist, tmp_path):
+@pytest.mark.parametrize("tries", [0, 1])
+def test_failed_songs_take_the_floor_unless_all_fail(bench, melodist, corpus, tmp_path, tries):
     def give_up(human, _):
+        if human in corpus.test[:tries]:
+            return human
         raise RuntimeError(human.text)
 
     result = bench("melody", "rows=controls", melody=melodist(give_up))
-    ours, floor = (figures(result, "nearness-mine", label) for label in ("All twelve", "Floor"))
-    assert (ours.pd, ours.md, ours.row.songs, ours.row.failed) == (floor.pd, floor.md, 10, 10)
-    assert figures(result, "validity", "All").invalid == 1
+    ours, floor = (figures(result, "nearness-mine", label) for label in ("Given", "Rival given the key"))
+    assert (ours.row.songs, ours.row.failed) == (10, 10 - tries)
+    assert floor.pd < ours.pd < floor.pd + 10 if tries else ours.row.cells == {}
+    assert figures(result, "validity", "All").invalid == 1 - tries / 10
     assert set(result.failures.values()) == {"RuntimeError"}
     assert "river" not in (tmp_path / "out" / "melody.json").read_text()
 
@@ -75,25 +75,16 @@ def test_each_broken_rule_makes_a_song_invalid(corpus):
     assert broken == [{"invalid", rule} for rule in ("out_of_range", "unsung", "wrong_meter", "malformed")]
 
 
-def test_a_request_reaches_the_model_as_the_classes_that_are_scored(corpus, config):
-    song = corpus.test[0].copy()
-    song.lines, song.keys = [shift_line(line, 2) for line in song.lines], [shift_key(song.keys[0], 2)]
-    asked = control.request(song, config.edges, normalize=True, seed=1)
-    brief = make_brief(songs.words_of(song), asked.plan, config, np.random.default_rng(0), shape=True)
-    assert (asked.shift, brief.shift) == (-2, -2)
-    assert (classify(brief.asked, config.edges) == asked.classes).all()
-    assert (asked.classes != classify(line_attributes(corpus.test[0]), config.edges)).any()
-
-
-def test_control_is_one_when_obeyed_and_near_nothing_when_ignored(bench, melodist, random_song, config, monkeypatch):
-    monkeypatch.setattr(control, "_SHIFTS", (0, 0))
+def test_control_is_one_when_obeyed_and_near_nothing_when_ignored(bench, melodist, monkeypatch):
     monkeypatch.setattr(control, "_RESAMPLES", 20)
-    obeyed = bench("control", melody=melodist(lambda human, _: human, config))
-    assert min(figures(obeyed, "summary", "All").PM, figures(obeyed, "summary", "All").mean) > 0.99
-    assert abs(figures(obeyed, "summary", "Floor").mean) < 0.2
+    targets, other_tune = {}, control.songs.other_tune
+    monkeypatch.setattr(control.songs, "other_tune", lambda x, *rest: targets.setdefault(x.text, other_tune(x, *rest)))
+    obeyed = bench("control", melody=melodist(lambda human, _: targets[human.text]))
+    assert figures(obeyed, "summary", "Given").mean == pytest.approx(1)
+    assert abs(figures(obeyed, "summary", "Rival: the human").mean) < 0.2
     assert len(obeyed.table("matrix").rows) == 12
-    ignored = bench("control", "force=true", melody=melodist(lambda _, seed: random_song(seed), config))
-    assert abs(figures(ignored, "summary", "All").mean) < 0.2
+    ignored = bench("control", "force=true", melody=melodist(lambda human, _: human))
+    assert abs(figures(ignored, "summary", "Given").mean) < 0.2
 
 
 @pytest.mark.parametrize("kind", ["perfect", "random", "copying"])

@@ -83,3 +83,10 @@ def test_a_looping_lyric_gains_no_fluency():
     songs = [written("a b", "river"), written("a b", "A b!", "a b", "river"), hummed([60])]
     assert meaning.surprisal(songs, score) == [Ratio(8, 3), Ratio(8, 3), Ratio()]
     assert meaning.perplexity(songs, score) == pytest.approx(math.exp(8 / 3))
+
+
+def test_an_ending_is_unusual_if_other_songs_use_the_word_but_never_end_on_it():
+    humans = [written(f"so far {word} home") for word in ("from", "off", "down", "up", "at")] + [written("say so")]
+    endings, song = lyrics.LineEndings(humans), written("go so", "go far", "go home", "go north")
+    assert endings.unusual(song).value == 1 / 4
+    assert endings.unusual(song, without=humans[-1]).value == 2 / 4

@@ -1,10 +1,13 @@
 """The speed benchmark: pairs of timings on the CPU, each taken side by side. docs/speed.md has the method."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 
+from mmsong.bench.options import Benchmark
+from mmsong.bench.sets import TestSet
 from mmsong.bench.speed import pairs, timing
 from mmsong.bench.speed.pairs import Pair
 from mmsong.bench.systems import Systems, hushed
@@ -21,10 +24,12 @@ _MEASURES = {
     "training": pairs.training,
     "octuple": pairs.octuple_ids,
 }
+BENCHMARK = Benchmark(tuple(_MEASURES))
 
 
-def measure(systems: Systems) -> list[Table]:
-    """Time the pairs that the options ask for."""
+def gather(systems: Systems, sets: Sequence[TestSet]) -> list[Pair]:
+    """Time the pairs that the options ask for, on the CPU. Only the full size has aims."""
+    systems.options = replace(systems.options, device="cpu")
     found: list[Pair] = []
     for name, measured in _MEASURES.items():
         if name in (systems.options.rows or _MEASURES):
@@ -32,8 +37,11 @@ def measure(systems: Systems) -> list[Table]:
             with hushed(), torch.random.fork_rng([]):
                 torch.manual_seed(systems.options.seed)
                 found += measured(systems, pairs.SIZES[systems.options.size])
-    if systems.options.size != "full":
-        found = [replace(pair, aim=None) for pair in found]
+    return found if systems.options.size == "full" else [replace(pair, aim=None) for pair in found]
+
+
+def tabulate(systems: Systems, sets: Sequence[TestSet], found: list[Pair]) -> list[Table]:
+    """Tabulate the gains, the costs and the distances from the memory-bandwidth limit."""
     sides = {"ours": "ours", "against": "against"}
     return [
         Table(

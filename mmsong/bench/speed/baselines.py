@@ -19,7 +19,7 @@ _PREFIXES = 6
 
 @torch.inference_mode()
 def uncached(model: MelodyModel, tokens: int) -> float:
-    """The seconds to read the whole prefix anew for each token: a few prefixes are timed, and a parabola is summed."""
+    """Estimate the seconds to decode without a KV cache, from a parabola through the times of a few prefixes."""
 
     def read(length: int) -> None:
         ids, added = torch.zeros(1, length, dtype=torch.long), torch.zeros(1, length, model.config.hidden_size)
@@ -44,7 +44,7 @@ class Padded(nn.Module):
         )
 
     def forward(self, songs: Tensor, length: int) -> Tensor:
-        """The loss of songs (songs, tokens), each padded to `length`."""
+        """Return the loss of songs (songs, tokens), each padded to `length`."""
         x = self.tokens(functional.pad(songs, (0, length - songs.shape[1])))
         mask = nn.Transformer.generate_square_subsequent_mask(length)
         for layer in self.layers:
@@ -53,7 +53,7 @@ class Padded(nn.Module):
 
 
 def stepper(model: nn.Module, loss: Callable[[], Tensor]) -> Callable[[], float]:
-    """A timer of one AdamW step, in the precision that `mmsong train` would pick."""
+    """Make a timer of one AdamW step, in the precision that `mmsong train` would pick."""
     optimizer = torch.optim.AdamW([x for x in model.train().parameters() if x.requires_grad], fused=True)
 
     def step() -> None:
@@ -68,7 +68,7 @@ def stepper(model: nn.Module, loss: Callable[[], Tensor]) -> Callable[[], float]
 
 @torch.inference_mode()
 def generate(model: Any, rows: int, tokens: int) -> float:
-    """The seconds a token of transformers' `generate`, sampling `rows` continuations of a one-token prompt."""
+    """Time a token of transformers' `generate`, sampling `rows` continuations of a one-token prompt."""
     prompt = torch.zeros(rows, 1, dtype=torch.long)
     settings = {"do_sample": True, "min_new_tokens": tokens, "max_new_tokens": tokens, "pad_token_id": 0}
     return seconds(partial(model.generate, prompt, attention_mask=prompt + 1, **settings)) / (rows * tokens)

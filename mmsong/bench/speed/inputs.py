@@ -23,19 +23,19 @@ _ENDINGS = (
 
 
 def verse(count: int) -> str:
-    """So many lines of eight syllables. None of the first 221 repeats, so each needs a tune of its own."""
+    """Make `count` lines of eight syllables. None of the first 221 repeats, so each needs a tune of its own."""
     return "\n".join(f"{_OPENINGS[i % len(_OPENINGS)]} {_ENDINGS[i % len(_ENDINGS)]}" for i in range(count))
 
 
 def lyric(count: int) -> str:
-    """A usual lyric of so many lines: a verse, a chorus, another verse, and the chorus again."""
+    """Make a lyric of `count` lines: a verse, a chorus, another verse, and the chorus again."""
     lines, size = verse(count).splitlines(), count // 4
     first, chorus, second = ("\n".join(lines[start : start + size]) for start in (0, size, 2 * size))
     return f"[Verse 1]\n{first}\n\n[Chorus]\n{chorus}\n\n[Verse 2]\n{second}\n\n[Chorus]\n{chorus}\n"
 
 
 def sung(words: str, tracks: int = 0) -> Song:
-    """Words on a plain tune of two bars a line, over `tracks` instruments that play sixteenths."""
+    """Put words on a plain tune of two bars a line, over `tracks` instruments that play sixteenths."""
     song, rng = text.parse(words, "en"), random.Random(0)
     for number, line in enumerate(song.lines):
         for index, syllable in enumerate(line.syllables):
@@ -48,7 +48,7 @@ def sung(words: str, tracks: int = 0) -> Song:
 
 
 def paper_model(shipped: MelodyConfig) -> MelodyModel:
-    """The `paper` recipe's model with random weights, which take as long as trained ones.
+    """Build the `paper` recipe's model with random weights, which take as long as trained ones.
 
     It is made to prefer one note a syllable, as singers do, so that its lines have the usual number of tokens.
     """

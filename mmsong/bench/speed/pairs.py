@@ -57,7 +57,7 @@ class Pair:
 
 
 def song(systems: Systems, size: Size) -> Iterator[Pair]:
-    """A whole song at the paper's size, against reading the prefix anew for every token."""
+    """Time a whole song at the paper's size, against reading the prefix anew for every token."""
     writer, words = _paper_writer(systems), inputs.verse(size.song)
     for decoding, aim in (("paper", 40), ("default", None)):
         time, [written] = _timed_songs(partial(writer.takes, words, 1, seed=systems.options.seed, decoding=decoding))
@@ -70,7 +70,7 @@ def song(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def takes(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Takes side by side, against the same takes one after another."""
+    """Time takes written side by side, against the same takes one after another."""
     words, seed = inputs.lyric(size.lyric), systems.options.seed
     systems.melody.write(words, seed=seed)
     cases = (("shipped", systems.melody, "default"), ("paper-size", _paper_writer(systems), "paper"))
@@ -86,7 +86,7 @@ def takes(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def length(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Ten times the lines: the time of the writing alone, and the peak memory of the whole command."""
+    """Measure what ten times the lines cost: in time for the writing, and in peak memory for the whole command."""
     texts, write = [inputs.verse(size.short * times) for times in (10, 1)], systems.melody.write
     write(texts[1], seed=0)
     times = in_turn(size.rounds, *(partial(seconds, partial(write, x, seed=systems.options.seed)) for x in texts))
@@ -98,7 +98,7 @@ def length(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def lyrics(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Words with a topic and a rhyme scheme, against plain sampling from the language model as published."""
+    """Time lyrics with a topic and a rhyme scheme, against plain sampling from the language model as published."""
     writer, tune = systems.lyrics, inputs.sung(inputs.verse(4))
     write = partial(writer.write, tune, language="en", about="the sea", rhyme="ABAB", seed=systems.options.seed)
     with quiet():
@@ -118,7 +118,7 @@ def lyrics(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def commands(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Whole processes, against importing transformers."""
+    """Time whole processes, against importing transformers."""
     with tempfile.TemporaryDirectory() as name:
         folder, words = Path(name), inputs.lyric(size.lyric)
         inputs.sung(words, tracks=4).save(band := folder / "band.mid")
@@ -137,7 +137,7 @@ def commands(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def training(systems: Systems, size: Size) -> Iterator[Pair]:
-    """A step of the whole model on packed windows, against a step of a bare decoder on padded songs."""
+    """Time a step of the whole model on packed windows, against a step of a bare decoder on padded songs."""
     tune, shipped = inputs.sung(inputs.verse(size.song + size.song // 8)), systems.melody.model
     cases = (("shipped", deepcopy(shipped), 3), ("paper-size", inputs.paper_model(shipped.config), 1))
     for name, model, songs in cases:
@@ -156,12 +156,12 @@ def training(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def octuple_ids(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Notes to ids. Each side has read the same MIDI file into its own objects first."""
+    """Time the encoding of notes as ids. Each side has read the same MIDI file into its own objects first."""
     try:
         import miditok
         import symusic
     except ImportError:
-        systems.notes.append("Octuple is left out. Install MidiTok with `pip install mmsong[speed]`.")
+        systems.notes.append('Octuple is left out. Install MidiTok with `pip install ".[speed]"` in a clone.')
         return
     with tempfile.TemporaryDirectory() as folder:
         inputs.sung(inputs.verse(size.song), tracks=6).save(path := Path(folder, "band.mid"))
@@ -174,7 +174,7 @@ def octuple_ids(systems: Systems, size: Size) -> Iterator[Pair]:
 
 
 def _paper_writer(systems: Systems) -> MelodyWriter:
-    """One that has its int8 weights, and the dictionaries that our words need."""
+    """Make a paper-size writer, and warm it up: its int8 weights and the dictionaries are loaded."""
     languages.analyse(text.parse(inputs.verse(20)))
     writer = MelodyWriter(inputs.paper_model(systems.melody.model.config))
     writer.write(inputs.verse(1), seed=0, decoding="paper")
@@ -187,7 +187,7 @@ def _timed_songs(write: Callable[[], list[Song]]) -> tuple[float, list[Song]]:
 
 
 def _traffic(model: MelodyModel, songs: list[Song]) -> float:
-    """A byte a weight for each step of the longest song, and for each token the fp32 keys and values before it."""
+    """Count the bytes that decoding must read: the int8 weights at each step, and each token's fp32 KV cache."""
     config, counts = model.config, [len(model.tokenizer.encode(song)) for song in songs]
     weights = sum(x.numel() for part in (model.decoder, model.head) for x in part.parameters())
     return (

@@ -22,19 +22,19 @@ sys.exit(code)
 
 
 def seconds(call: Callable[[], object]) -> float:
-    """The wall-clock time of one call."""
+    """Return the wall-clock seconds of one call."""
     start = perf_counter()
     call()
     return perf_counter() - start
 
 
 def in_turn(rounds: int, *timers: Callable[[], float]) -> list[float]:
-    """The median of each timer. They take turns, so a busy moment slows them all."""
+    """Return the median of each timer. They take turns, so a busy moment slows them all."""
     return [median(times) for times in zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True)]
 
 
 def process(*arguments: object) -> tuple[float, int]:
-    """The seconds and the peak resident bytes of a new Python with these arguments."""
+    """Return the seconds and the peak resident bytes of a new Python with these arguments."""
     done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2]
@@ -44,6 +44,6 @@ def process(*arguments: object) -> tuple[float, int]:
 
 
 def bandwidth() -> float:
-    """The bytes a second at which torch's threads read a block far larger than any cache, at best."""
+    """Measure the bytes a second at which torch's threads read a block far larger than any cache, at best."""
     block = torch.ones(2**27)
     return block.nbytes / min(seconds(block.sum) for _ in range(7))
