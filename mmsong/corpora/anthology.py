@@ -12,20 +12,19 @@ from mmsong.errors import MmsongError
 from mmsong.formats.musicxml.document import Element, add, number, parse_score, remove
 from mmsong.formats.musicxml.reader import perform
 from mmsong.formats.options import ReadOptions
-from mmsong.languages.scripts import HAN
 from mmsong.song import ELISION
+from mmsong.song.scripts import HAN
 
 _UNRECOGNISED = re.compile(r"(\[未击中:)+[^\]]*\]+")
 _FEWEST_SYLLABLES = 16
 
 
-def files(root: Path) -> list[Path]:
-    """The scores of the volumes that have words."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("lyrics-included/*/*.musicxml"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """A song, with the verses that were recognised well enough."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read a song with the verses that were recognised well enough."""
     score = parse_score(file.read_bytes())
     for note in score.findall(".//note"):
         if _duration(note) <= 0:
@@ -43,7 +42,7 @@ def _duration(note: Element) -> float:
 
 
 def _mend_words(score: Element) -> None:
-    """Keep the characters that were recognised, in the rows that most notes have and that are nine tenths clean."""
+    """Keep the recognised characters of the verses that most notes have and that are nine tenths clean."""
     depths = Counter(len(note.findall("lyric")) for note in score.iterfind(".//note[lyric]"))
     depth = max(depths, key=depths.__getitem__, default=0)
     good: Counter[str] = Counter()
@@ -65,7 +64,7 @@ def _mend_words(score: Element) -> None:
 
 
 def _mend_ties(score: Element) -> None:
-    """Slurs are written as ties, often back to front. Only an arc between two equal notes is a tie."""
+    """Keep only the ties between two equal notes. The corpus writes slurs as ties, often back to front."""
     notes = score.findall(".//note")
     tied = [second for first, second in pairwise(notes) if None not in (first.find("tie"), second.find("tie"))]
     for tie in list(score.iter("tie", "tied")):
@@ -75,7 +74,7 @@ def _mend_ties(score: Element) -> None:
 
 
 def _mend_meter(score: Element) -> None:
-    """Every bar claims 4/4. The metre is the length that four bars in five have, or else unknown."""
+    """Replace the 4/4 that every bar claims by the length that four bars in five have, or by no metre."""
     divisions = number(score.findtext(".//divisions"), "divisions") or 1
     lengths = Counter(sum(map(_duration, bar.iter("note"))) / divisions for bar in score.iterfind(".//measure[note]"))
     quarters, count = lengths.most_common(1)[0]
@@ -96,6 +95,6 @@ CORPUS = Corpus(
     copyright="mostly traditional, from an anthology that is in copyright",
     open=False,
     style="folk",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

@@ -8,7 +8,7 @@ from mmsong.languages.base import Prosody
 from mmsong.song import Song
 
 SPLITS = ("train", "validation", "test")
-"""From the least held out to the most."""
+"""The splits, ordered from the least held out to the most."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""From seconds to ticks, for a performance whose beats are known."""
+"""Converting a performance from seconds to ticks, given its annotated beats."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,12 +21,12 @@ class Beats:
         self._counts = [-reach, *range(len(seconds)), len(seconds) - 1 + reach]
 
     def at(self, seconds: Sequence[float]) -> list[float]:
-        """The beat at each time; the first known beat is 0."""
+        """Return the beat position of each time in seconds. The first annotated beat is 0."""
         return list(np.interp(seconds, self._seconds, self._counts).tolist())
 
 
 def quantise(onsets: Sequence[float], ends: Sequence[float]) -> list[tuple[int, int]]:
-    """The first and last tick of notes that are timed in beats. A note keeps at least one step.
+    """Return the first and last tick of notes that are timed in beats. A note keeps at least one step.
 
     Each beat takes the plainest division that fits its onsets, so triplets survive, and never mix with
     sixteenths inside one beat.

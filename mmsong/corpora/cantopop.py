@@ -9,15 +9,14 @@ from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 
 
-def files(root: Path) -> list[Path]:
-    """The songs."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("Humdrum-files/*.krn"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """The song, with a line for each phrase."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read the song, with a line for each phrase."""
     song = humdrum.read(file.read_bytes(), ReadOptions())
-    song.language, song.style = "yue", "pop"
+    song.language = "yue"
     yield Entry(file.stem, complete(song))
 
 
@@ -31,6 +30,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=True,
     style="pop",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

@@ -1,4 +1,4 @@
-"""CoCoPops' Billboard songs. Its `**phrase` spine marks the lines of a chord chart, so the lyric's are guessed."""
+"""CoCoPops' Billboard songs. Its `**phrase` spine marks chord-chart lines, so the lyric's lines are inferred."""
 
 import re
 from collections.abc import Iterator
@@ -11,19 +11,18 @@ from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 
 
-def files(root: Path) -> list[Path]:
-    """The songs that have a melody; those with chords alone end in `.harm`."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("Billboard/Data/*.hum"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """The lead vocal, with the chords. Other singers are accompaniment."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read the lead vocal and the chords. Other singers become accompaniment."""
     song = humdrum.read(file.read_bytes(), ReadOptions())
     if not song.has_words:
         raise MmsongError("its melody has no words.")
     for syllable in song.syllables:
         syllable.text = re.sub(r"(?<=[?!])\.$", "", syllable.text)
-    song.language, song.style = "en", "pop"
+    song.language = "en"
     yield Entry(file.name.removesuffix(".hum").removesuffix(".varms"), complete(song), open=False)
 
 
@@ -37,6 +36,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=False,
     style="pop",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

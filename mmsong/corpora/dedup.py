@@ -16,9 +16,10 @@ from mmsong.song import Song
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """Twins share at least `least` runs of `length` symbols, and `factor` times the root of the smaller's count.
+    """A threshold on the n-grams of `length` symbols that two songs must share to be duplicates.
 
-    By the root, a long song needs more runs than a short one, but a smaller part of itself: its chorus will do.
+    They need at least `least`, and `factor` times the square root of the shorter song's count. So a long song needs
+    more n-grams than a short one, but a smaller share of itself: a common chorus is enough.
     """
 
     length: int
@@ -32,20 +33,20 @@ WORDS = Rule(length=18, least=24, factor=2.5)
 """A symbol is a byte of the letters alone, with Chinese as toneless pinyin and kana as their sounds."""
 
 _COMMONPLACE = 200
-"""A run that more songs than this have is an idiom, and no sign of a copy."""
+"""An n-gram that occurs in more songs than this is a stock phrase, and is ignored."""
 _BLOCK = 2000
 
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """The sorted hashes of the runs in a song's tune and in its words. Either is empty if the song has none."""
+    """The sorted n-gram hashes of a song's tune and of its words. Either is empty if the song lacks it."""
 
     tune: np.ndarray
     words: np.ndarray
 
 
 def fingerprint(song: Song) -> Fingerprint:
-    """What `groups` compares. Where words and music are not aligned, the tune is the vocal track's top line."""
+    """Hash a song's n-grams. Where words and music are not aligned, the tune is the vocal track's top line."""
     notes = song.notes or [note for track in song.accompaniment if track.vocal for note in track.notes]
     pitches = list(dict(sorted((note.onset, note.pitch) for note in notes)).values())
     steps = np.mod(np.diff(pitches), 12)
@@ -56,7 +57,7 @@ def fingerprint(song: Song) -> Fingerprint:
 
 @cache
 def _letters(character: str) -> str:
-    """About a byte a sound, so that a run is as long a phrase in any script."""
+    """Spell a character with about one byte a sound, so that an n-gram spans as much text in any script."""
     name = unicodedata.name(character, "")
     if name.startswith("CJK"):
         from pypinyin import lazy_pinyin
@@ -77,7 +78,7 @@ def _runs(symbols: np.ndarray, length: int) -> np.ndarray:
 
 
 def links(runs: Sequence[np.ndarray], rule: Rule) -> Iterator[tuple[int, int]]:
-    """Pairs of indices that connect all twins. Of several songs with the very same runs, the first stands for all."""
+    """Yield index pairs that connect all duplicates. Songs with identical n-grams are linked to the first of them."""
     firsts: dict[bytes, int] = {}
     for index, own in enumerate(runs):
         if len(own) and (first := firsts.setdefault(hashlib.sha256(own.tobytes()).digest(), index)) != index:
@@ -95,12 +96,12 @@ def links(runs: Sequence[np.ndarray], rule: Rule) -> Iterator[tuple[int, int]]:
         shared = (has[start : start + _BLOCK] @ had_by).tocoo()
         a, b = shared.row + start, shared.col
         needed = np.maximum(rule.least, rule.factor * np.sqrt(np.minimum(sizes[a], sizes[b])))
-        twins = (a < b) & (shared.data >= needed)
-        yield from zip(indices[a[twins]].tolist(), indices[b[twins]].tolist(), strict=True)
+        duplicates = (a < b) & (shared.data >= needed)
+        yield from zip(indices[a[duplicates]].tolist(), indices[b[duplicates]].tolist(), strict=True)
 
 
 def groups(prints: Sequence[Fingerprint]) -> list[list[int]]:
-    """The songs' indices, grouped so that twins, and twins of twins, are together. Most groups hold one song."""
+    """Group song indices into connected components of duplicates. Most groups hold one song."""
     pairs = [*links([x.tune for x in prints], TUNE), *links([x.words for x in prints], WORDS)]
     a, b = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     graph = sparse.coo_array((np.ones(len(pairs)), (a, b)), shape=(len(prints), len(prints)))

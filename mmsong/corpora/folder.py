@@ -13,14 +13,14 @@ from mmsong.song import Song, Track
 
 
 def folder_corpus(root: Path, language: str | None = None) -> Corpus:
-    """The corpus of a folder. It takes the folder's name, after `own-` if a public corpus has that."""
+    """Describe a folder as a corpus. It takes the folder's name, after `own-` if a public corpus has that name."""
     name = root.resolve().name.lstrip(".") or "own"
     name = f"own-{name}" if name.lower() in (*NAMES, "all") else name
     return Corpus(name, "your own songs", "", "", "", "", "", True, "", _files, partial(_read, language=language))
 
 
 def _files(root: Path) -> list[Path]:
-    """Every file at any depth, apart from hidden ones, manifests and prepared data."""
+    """List the files at any depth, apart from hidden ones, manifests and prepared data."""
     return sorted(
         path
         for path in root.rglob("*")
@@ -30,7 +30,7 @@ def _files(root: Path) -> list[Path]:
 
 
 def _read(root: Path, file: Path, language: str | None) -> Iterator[Entry]:
-    """The one song of a file. Its id is its path inside the folder."""
+    """Read a file's song. Its id is its path inside the folder."""
     if file.suffix.lower() not in formats.READERS:
         raise MmsongError(f"it is not in a format that mmsong reads ({' '.join(formats.READERS)}).")
     if file.name.lower() in ("readme.txt", "license.txt", "licence.txt"):
@@ -40,7 +40,7 @@ def _read(root: Path, file: Path, language: str | None) -> Iterator[Entry]:
 
 
 def _with_music(words: Song, file: Path) -> Song:
-    """A lyric, with the music of a wordless MIDI file of the same name if there is one. They are not aligned."""
+    """Pair a lyric with the wordless MIDI file of the same name, if there is one, without aligning them."""
     for other in (path for path in map(file.with_suffix, (".mid", ".midi", ".MID", ".MIDI")) if path.is_file()):
         if not (music := formats.read(other)).has_words:
             tracks = [Track(music.notes, program=music.program, vocal=True), *music.accompaniment]

@@ -33,13 +33,12 @@ class _Stanza:
     words: dict[_Slot, Word] = field(default_factory=dict)
 
 
-def files(root: Path) -> list[Path]:
-    """The texts."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("en/*/*.txt"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """The hymn, without any verse or refrain that does not fit the tune; `metadata` names such verses."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read a hymn. Verses that do not fit the tune are left out, and named in `metadata`."""
     text = "\n".join(line.strip() for line in decode(file.read_bytes(), None).splitlines() if line[:1] != "#")
     body, credits, *_ = [*re.split(r"^---.*", text, flags=re.MULTILINE), ""]
     title, _, body = body.strip().partition("\n")
@@ -52,7 +51,7 @@ def read(root: Path, file: Path) -> Iterator[Entry]:
     sheet = tune.sheet(1)
     passages, left_out = _fill(sheet, _stanzas(body))
     song = perform(replace(sheet, phrased=True, title=title), passages)
-    song.language, song.style = "en", "hymn"
+    song.language = "en"
     song.metadata = {"tune": name, "composer": "; ".join(tune.text.get("C", []))}
     song.metadata["lyricist"] = "; ".join(re.findall(r"^(?:Author|Translat\w+):\s*(.+)", credits, re.MULTILINE))
     if left_out:
@@ -61,7 +60,7 @@ def read(root: Path, file: Path) -> Iterator[Entry]:
 
 
 def _is_open(tune: dict[str, list[str]], credits: str) -> bool:
-    """The tune is marked public domain, the text states no other terms, and no credit has a year from 1930 on."""
+    """Tell whether the tune is marked public domain, with no other terms and no credit dated 1930 or later."""
     notes = [line for key in "CAZ" for line in tune.get(key, []) if not _TUNE_NOTES.match(line)]
     marked = any(re.fullmatch(r"Terms: ?Public Domain\W*", line) for line in notes)
     notes += [line for line in credits.splitlines() if not _TEXT_NOTES.match(line)]
@@ -70,7 +69,11 @@ def _is_open(tune: dict[str, list[str]], credits: str) -> bool:
 
 
 def _stanzas(body: str) -> list[_Stanza]:
-    """A stanza starts at the slot that its header names, else where its like did, else on the next free line."""
+    """Parse the stanzas.
+
+    Each starts at the slot that its header names. Failing that, it starts where the last stanza of its kind did, or on
+    the next free line.
+    """
     stanzas: list[_Stanza] = []
     letter, slot, free, blank = "A", 1, "A", True
     for line in re.sub(r"/:.*?(:/|\n\n)", _blot, body, flags=re.DOTALL).splitlines():
@@ -97,12 +100,12 @@ def _stanzas(body: str) -> list[_Stanza]:
 
 
 def _blot(printed: re.Match[str]) -> str:
-    """What stands between `/:` and `:/` is printed but takes no slot. Its lines still take their letters."""
+    """Blank out text between `/:` and `:/`, which is printed but not sung. Its lines still use up their letters."""
     return re.sub(r".+", "\0", printed[0])
 
 
 def _words(line: str) -> Iterator[Word]:
-    """A word a slot. `_` gives a syllable a further note, `=` a tied one, and `%` is a note left unsung."""
+    """Yield a word for each slot. `_` adds a note to a syllable, `=` adds a tied one, and `%` is an unsung note."""
     for match in _SYLLABLE.finditer(re.sub(r"\[\w[\w-]*\]$| (?=[;—]$)", "", line).replace("—", "— ")):
         text, marks, space = match.groups()
         text = re.sub(r"^[~\d.]*~|\\", "", text)
@@ -140,7 +143,7 @@ def _fill(sheet: Sheet, stanzas: list[_Stanza]) -> tuple[list[Passage], list[int
 
 
 def _slots(events: list[Event]) -> list[_Slot]:
-    """Each note's slot. A note with none shares that of the note before."""
+    """Return each note's slot. A note without one shares the slot of the note before."""
     slots, slot = [], ("", 0)
     for event in events:
         code = re.fullmatch(r"([A-Za-z]\.?)(\d+)", event.words.get(0, Word()).text)
@@ -149,7 +152,7 @@ def _slots(events: list[Event]) -> list[_Slot]:
 
 
 def _fits(words: dict[_Slot, Word], slots: set[_Slot]) -> bool:
-    """Every syllable for the top voice has a slot, and every line that has words is full."""
+    """Tell whether every syllable of the top voice has a slot, and every line with words is full."""
     syllables = {slot for slot, word in words.items() if word.text and slot[0].isupper() and "." not in slot[0]}
     letters = {letter for letter, _ in syllables}
     return bool(syllables) and syllables <= slots and all(slot in words for slot in slots if slot[0] in letters)
@@ -178,7 +181,7 @@ def _verse(sheet: Sheet, slots: list[_Slot], words: dict[_Slot, Word], verse: in
 
 
 def _last_refrain(events: list[Event], last: Passage) -> list[Passage]:
-    """A hymn that opens with its refrain closes with it too."""
+    """Return a closing refrain for a hymn that opens with its refrain."""
     verse_onset = next((event.onset for event in events if event.section == "verse"), 0)
     ends_in_verse = [event.section for event in events if event.onset < last.end][-1] == "verse"
     if events[0].section == "chorus" and events[0].words[last.verse] is not _REST and ends_in_verse:
@@ -196,6 +199,6 @@ CORPUS = Corpus(
     copyright="public domain; hymns with a credit dated 1930 or later are closed",
     open=True,
     style="hymn",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

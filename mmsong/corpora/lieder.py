@@ -9,13 +9,12 @@ from mmsong.formats import mxl
 from mmsong.formats.options import ReadOptions
 
 
-def files(root: Path) -> list[Path]:
-    """The scores, which lie in `scores/COMPOSER/SET/SONG`."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("scores/**/*.mxl"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """A song in French if a row of its words is, else in the language of its first row.
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read a song in French if one row of its words is French, else in the language of its first row.
 
     Some editions print a translation above the French, and no French song may pass for another language.
     """
@@ -34,6 +33,6 @@ CORPUS = Corpus(
     copyright="public domain",
     open=True,
     style="art",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

@@ -41,7 +41,7 @@ class Labels:
 
 
 def apply_labels(song: Song, labels: Labels) -> Song:
-    """A copy of the song with the labels that are given. A key replaces all of the song's keys."""
+    """Return a copy of the song with the given labels. A key replaces all of the song's keys."""
     song = replace(song.copy(), emotion=labels.emotion or song.emotion, style=labels.style or song.style)
     if labels.key:
         song.keys, song.guessed = [labels.key], song.guessed - {"key", "mode"}
@@ -62,7 +62,7 @@ def apply_labels(song: Song, labels: Labels) -> Song:
 
 
 def read_manifest(path: Path, files: list[str]) -> dict[str, Labels]:
-    """The labels of each song that has a row. `files` are the folder's songs, as paths inside it."""
+    """Read the labels of each song that has a row. `files` are the folder's songs, as paths inside it."""
     try:
         return _parse(decode(path.read_bytes(), None), files)
     except OSError as error:
@@ -99,7 +99,7 @@ _USAGE = "a manifest has the column file, and any of key, emotion, sections, sty
 
 
 def _table(text: str) -> tuple[list[list[str]], int]:
-    """The cells, and the header's index. The separator is the one under which there is a header."""
+    """Return the cells and the index of the header row, trying each separator until one gives a header."""
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in reader]
@@ -115,12 +115,12 @@ def _column(cell: str) -> str | None:
 
 
 def _fold(name: str) -> str:
-    """A name without what spreadsheets and file systems change: case, Unicode form, and a number's leading zeros."""
+    """Normalise what spreadsheets and file systems change in a name: case, Unicode form and leading zeros."""
     return re.sub(r"^0+(?=\d+$)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _spellings(files: list[str]) -> dict[str, list[str]]:
-    """The songs that each way of naming one could mean. A whole path means only its own song."""
+    """Map each way of naming a song to the files that it could mean. A whole path means only its own file."""
     spellings = defaultdict(list)
     for file in files:
         path = PurePosixPath(file)
@@ -130,7 +130,7 @@ def _spellings(files: list[str]) -> dict[str, list[str]]:
 
 
 def _find(cell: str, spellings: dict[str, list[str]]) -> str:
-    """The song that a cell names: in any case, with or without its extension, or after the folder's own path."""
+    """Find the song that a cell names: in any case, with or without its extension or the folder's own path."""
     parts = PurePosixPath(cell.replace("\\", "/")).parts
     for name in ("/".join(parts[start:]) for start in range(len(parts))):
         if found := spellings.get(name) or spellings.get(_fold(name)):
@@ -159,7 +159,7 @@ def _choice(given: dict[str, str], column: str, choices: dict[str, str]) -> str 
 
 
 def _sections(cell: str) -> tuple[str, ...]:
-    """`verse*4 chorus*2`, or `Verse 1, Pre-Chorus, Chorus`, as a label for each."""
+    """Parse `verse*4 chorus*2` or `Verse 1, Pre-Chorus, Chorus` into section labels."""
     marks = "[,;|/，；、\n]"
     between = marks if re.search(marks, cell) else r"(?<!\*)(?<![Pp]re)\s+(?![\d*\s])"
     parts = re.split(f"{between}|,", re.sub(r"\*\s*\d+", r"\g<0>,", cell))

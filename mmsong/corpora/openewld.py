@@ -14,13 +14,12 @@ from mmsong.formats.options import ReadOptions
 _TRADITIONAL = ("[Traditional]", "[Traditional]-[Unknown]")
 
 
-def files(root: Path) -> list[Path]:
-    """The lead sheets, which lie in `dataset/AUTHORS/TITLE`."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("dataset/*/*/*.mxl"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """A song, which is open if it dates from 1930 or before, or is traditional and has no named author."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read a song, which is open if it dates from 1930 or before, or is traditional and has no named author."""
     authors, title = (unicodedata.normalize("NFC", name) for name in file.parts[-3:-1])
     song = mxl.read(file.read_bytes(), ReadOptions())
     song.title = title.replace("_", " ")
@@ -45,6 +44,6 @@ CORPUS = Corpus(
     copyright="partly in copyright; only traditional songs and those from 1930 or before are open",
     open=True,
     style="standard",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

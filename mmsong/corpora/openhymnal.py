@@ -1,4 +1,4 @@
-"""The Open Hymnal: English hymns in ABC. Its `w:` lines follow the staves, so the lyric's lines are guessed."""
+"""The Open Hymnal: English hymns in ABC. Its `w:` lines follow the staves, so the lyric's lines are inferred."""
 
 import re
 from collections.abc import Iterator
@@ -12,13 +12,12 @@ from mmsong.formats.infer_missing import complete
 from mmsong.formats.sheet import sing
 
 
-def files(root: Path) -> list[Path]:
-    """The hymns and the choir pieces."""
+def _files(root: Path) -> list[Path]:
     return sorted(path for folder in ("Choir", "Complete") for path in root.glob(f"{folder}/*/*.abc"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """The hymn, with the verses that stand under its notes. Those printed below the score are not aligned."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read the hymn with the verses under its notes. Verses printed below the score are left out."""
     data = file.read_bytes()
     is_utf8 = data.decode(errors="ignore").encode() == data
     tune = abc.parse(decode(data, "utf-8" if is_utf8 else "cp1252"))  # A lone accent is too little to detect from.
@@ -26,7 +25,7 @@ def read(root: Path, file: Path) -> Iterator[Entry]:
     if not song.has_words:
         raise MmsongError("it has no words under its notes.")
     credits = tune.text.get("C", [])
-    song.language, song.style = "en", "hymn"
+    song.language = "en"
     song.metadata = {"credits": " ".join(credits)}
     if name := file.stem.partition("-")[2]:
         song.metadata["tune"] = name.split("-")[0].replace("_", " ")
@@ -34,7 +33,7 @@ def read(root: Path, file: Path) -> Iterator[Entry]:
 
 
 def _is_open(credits: list[str]) -> bool:
-    """Every copyright line says "public domain" of the whole, and there is one."""
+    """Tell whether there is a copyright line, and every such line puts the whole hymn in the public domain."""
     claims = [line for line in credits if "copyright" in line.lower()]
     return bool(claims) and all(re.match(r"copyright: *public domain\.", line, re.IGNORECASE) for line in claims)
 
@@ -49,6 +48,6 @@ CORPUS = Corpus(
     copyright="public domain; hymns whose files state other terms are closed",
     open=True,
     style="hymn",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

@@ -11,13 +11,12 @@ from mmsong.formats.options import ReadOptions
 from mmsong.song import Key
 
 
-def files(root: Path) -> list[Path]:
-    """The scores, each in a folder of its own name."""
+def _files(root: Path) -> list[Path]:
     return sorted(root.glob("**/pjs*/pjs*.musicxml"))
 
 
-def read(root: Path, file: Path) -> Iterator[Entry]:
-    """A song, in the key that the composer's notes beside it name."""
+def _read(root: Path, file: Path) -> Iterator[Entry]:
+    """Read a song in the key that the composer's text file beside it names."""
     song = musicxml.read(file.read_bytes(), ReadOptions())
     song.language, notes = "ja", file.with_suffix(".txt")
     if notes.exists() and (key := re.search(rb"key: ?([A-G][#b]? ?(?:maj|min))", notes.read_bytes())):
@@ -36,6 +35,6 @@ CORPUS = Corpus(
     copyright="original songs, under the same licence",
     open=True,
     style="pop",
-    files=files,
-    read=read,
+    files=_files,
+    read=_read,
 )

@@ -4,26 +4,25 @@ The MIDI files' own metre is wrong. Notes are taken in seconds and set on the an
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-import mido
 import numpy as np
 
 from mmsong.corpora.base import Corpus, Entry
 from mmsong.corpora.beats import QUARTER, Beats, quantise
 from mmsong.errors import MmsongError
 from mmsong.formats.infer_missing import complete
+from mmsong.formats.midi import events
+from mmsong.formats.midi.parts import read_parts
 from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Track, parse_pitch
+from mmsong.song.chords import from_harte
 
 _RELEASE = 0.4
 """A silence of fewer beats than this between melody notes is the player's touch, not a rest."""
-_QUALITIES = {"maj": "", "min": "m", "min7": "m7", "min6": "m6", "maj6": "6", "hdim7": "m7b5", "minmaj7": "mMaj7"}
-_QUALITIES["sus4(b7)"] = "7sus4"
-_DEGREES = {"2": 2, "b3": 3, "3": 4, "4": 5, "b5": 6, "5": 7, "#5": 8, "6": 9, "b7": 10, "7": 11}
 
 _Played = tuple[float, float, int, int]
 """A note's start, end, pitch and velocity."""
@@ -55,34 +54,24 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
 
 
 def _played(file: Path, beats: Beats) -> dict[str, list[_Played]]:
-    """Each track's notes in order, timed in beats."""
-    midi = mido.MidiFile(file)
-    tempos = {0: 500_000}
-    notes: dict[str, list[tuple[int, int, int, int]]] = defaultdict(list)
-    for track in midi.tracks:
-        tick, name = 0, track.name
-        sounding: dict[int, tuple[int, int]] = {}
-        for message in track:
-            tick += message.time
-            if message.type == "set_tempo":
-                tempos[tick] = message.tempo
-            elif message.type in ("note_on", "note_off"):
-                if (start := sounding.pop(message.note, None)) and start[0] < tick:
-                    notes[name].append((start[0], tick, message.note, start[1]))
-                if message.type == "note_on" and message.velocity:
-                    sounding[message.note] = tick, message.velocity
-    ticks = [*sorted(tempos), 2**40]
-    seconds = np.cumsum([0, *((b - a) * tempos[a] / 1e6 / midi.ticks_per_beat for a, b in pairwise(ticks))])
+    """Read each track's notes in order, timed in annotated beats."""
+    midi = events.parse(file.read_bytes())
+    changes = sorted(event for track in midi.tracks for event in track if event.status == events.TEMPO)
+    tempos = [Tempo(6e7 / int.from_bytes(event.data), event.tick) for event in changes]
+    clock = Song(ticks_per_quarter=midi.ticks_per_quarter, tempos=tempos)
+    ticks = [0, *(tempo.onset for tempo in tempos), 2**40]
+    seconds = [clock.seconds(tick) for tick in ticks]
     played = {}
-    for name, track_notes in notes.items():
-        starts, ends, pitches, velocities = zip(*sorted(track_notes), strict=True)
+    for part in read_parts(midi, "latin-1"):
+        notes = sorted((x.onset, x.end, x.pitch, x.velocity) for x in part.music.notes)
+        starts, ends, pitches, velocities = zip(*notes, strict=True)
         start_beats, end_beats = (beats.at(np.interp(x, ticks, seconds).tolist()) for x in (starts, ends))
-        played[name] = list(zip(start_beats, end_beats, pitches, velocities, strict=True))
+        played[part.music.name] = list(zip(start_beats, end_beats, pitches, velocities, strict=True))
     return played
 
 
 def _bar_lines(rows: np.ndarray, first_note: float) -> list[int]:
-    """The beats on which bars start, from the last one that is not after the first note.
+    """Return the beats on which bars start, from the last one that is not after the first note.
 
     The second column marks strong beats and the third downbeats. A waltz is annotated in sixes, so its bars
     start on the strong beats. A stretch with a downbeat missing is cut into bars of the usual length.
@@ -121,20 +110,20 @@ def _notes(played: list[_Played], origin: int) -> list[Note]:
 
 
 def _melody(notes: list[Note]) -> list[Note]:
-    """One note at a time: of those that start together the longest (the rest are graces), then the highest."""
+    """Reduce notes to one line. Of notes that start together keep the longest, then the highest."""
     tops = list({note.onset: note for note in sorted(notes, key=lambda x: (x.onset, x.duration, x.pitch))}.values())
     return [replace(a, duration=min(a.end, b.onset) - a.onset) for a, b in pairwise(tops)] + tops[-1:]
 
 
 def _labels(file: Path, beats: Beats, origin: int) -> list[tuple[int, str]]:
-    """The first beat and the label of each row of `start end label`. Empty without the file."""
+    """Read rows of `start end label` as (first beat, label). Return nothing if the file is missing."""
     rows = [row.split() for row in file.read_text("utf-8").splitlines() if row.strip()] if file.exists() else []
     starts = beats.at([float(row[0]) for row in rows])
     return [(max(0, round(start) - origin), row[2]) for start, row in zip(starts, rows, strict=True)]
 
 
 def _keys(labels: list[tuple[int, str]], lines: list[int]) -> list[Key]:
-    """Each key from the nearest bar line on."""
+    """Start each key at the nearest bar line."""
     keys: dict[int, Key] = {}
     for beat, label in labels:
         onset = min((abs(line - lines[0] - beat), line - lines[0]) for line in lines)[1] * QUARTER if keys else 0
@@ -146,23 +135,10 @@ def _keys(labels: list[tuple[int, str]], lines: list[int]) -> list[Key]:
 def _chords(labels: list[tuple[int, str]]) -> list[Chord]:
     chords: list[Chord] = []
     for beat, label in dict(labels).items():
-        if not chords or chords[-1].symbol != _symbol(label):
-            chords.append(Chord(_symbol(label), beat * QUARTER))
+        symbol = from_harte(label.replace("sus4(b7)", "7sus4"))
+        if symbol and (not chords or chords[-1].symbol != symbol):
+            chords.append(Chord(symbol, beat * QUARTER))
     return chords
-
-
-def _symbol(label: str) -> str:
-    """`F#:maj7/5` as a lead sheet has it: `F#maj7/C#`."""
-    if label == "N":
-        return "N.C."
-    root, _, rest = label.partition(":")
-    quality, _, degree = rest.partition("/")
-    symbol = root + _QUALITIES.get(quality, quality)
-    if degree not in _DEGREES:
-        return symbol
-    sharps = Key.parse(root + "m" * quality.startswith("min")).fifths >= 0
-    names = "C C# D D# E F F# G G# A A# B" if sharps else "C Db D Eb E F Gb G Ab A Bb B"
-    return f"{symbol}/{names.split()[(parse_pitch(f'{root}4') + _DEGREES[degree]) % 12]}"
 
 
 CORPUS = Corpus(

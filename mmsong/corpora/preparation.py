@@ -49,7 +49,7 @@ def prepare(
     folder = store.resolve(output)
     if isinstance(what, str) and what in NAMES:
         if language or manifest:
-            raise MmsongError(f"--language and --manifest are for your own songs. For a folder, write ./{what}.")
+            raise MmsongError(f"`language=` and `manifest=` are for your own songs. For a folder, write ./{what}.")
         corpus = get(what)
         _check_free(folder, corpus.name, force)
         if source is None and Path(what).is_dir():
@@ -60,7 +60,7 @@ def prepare(
         if not origin.is_dir():
             raise MmsongError(f"{what}: this is neither a folder nor a corpus ({', '.join(NAMES)}). Check the name.")
         if source is not None:
-            raise MmsongError("--source is for a public corpus. Leave it out: the folder is the source.")
+            raise MmsongError("`source=` is for a public corpus. Leave it out: the folder is the source.")
         corpus = folder_corpus(origin, language and languages.get(language).code)
         _check_free(folder, corpus.name, force)
     with opened(origin) as root:
@@ -87,7 +87,7 @@ def prepare_all(
     failed = []
     for name in NAMES:
         if name in store.prepared(output) and not force:
-            logger.info("%s is prepared already; --force does it again.", name)
+            logger.info("%s is prepared already. Give `force=True` to prepare it again.", name)
         elif name not in copies and (source is not None or not get(name).url):
             logger.info("%s is left out. Run `mmsong data prepare %s --source PATH` to add it.", name, name)
         else:
@@ -111,8 +111,8 @@ def _copies(source: Path) -> dict[str, Path]:
 def _check_free(folder: Path, name: str, force: bool) -> None:
     if (folder / f"{name}.parquet").exists() and not force:
         raise MmsongError(
-            f"{folder}: a corpus called {name} is prepared already. Replace it with --force (force=True), "
-            "or choose another place with -o."
+            f"{folder}: a corpus called {name} is prepared already. Replace it with `force=True`, "
+            "or choose another place with `output=`."
         )
 
 
@@ -126,7 +126,7 @@ def _read_all(
 
 
 def _write(outcomes: Iterable[Outcome], labels: Mapping[str, Labels], report: Report, folder: Path) -> None:
-    """Until every song is known and can be given its split, rows wait on disk and fingerprints in memory."""
+    """Write a corpus. Splitting needs every song, so rows wait on disk and only fingerprints stay in memory."""
     songs: list[Member] = []
     with scratch(folder) as work:
         store.write_rows(work / "unsplit", _rows(outcomes, labels, report, songs))
@@ -143,7 +143,7 @@ def _write(outcomes: Iterable[Outcome], labels: Mapping[str, Labels], report: Re
 def _rows(
     outcomes: Iterable[Outcome], labels: Mapping[str, Labels], report: Report, songs: list[Member]
 ) -> Iterator[store.Row]:
-    """The outcomes' rows, counted in `report` and listed in `songs` as they pass."""
+    """Yield the outcomes' rows, while counting them in `report` and adding them to `songs`."""
     table = splits.frozen(report.corpus)
     for outcome in outcomes:
         report.rejects.update({reject.id: reject.reason for reject in outcome.rejects})
@@ -152,7 +152,7 @@ def _rows(
         for song in outcome.songs:
             name = song.row["id"]
             split = labels[name].split if name in labels else table.get(splits.id_hash(name))
-            songs.append(Member(report.corpus, name, song.print, "test" if report.corpus in TEST_ONLY else split))
+            songs.append(Member(report.corpus, name, song.fingerprint, "test" if report.corpus in TEST_ONLY else split))
             report.songs += 1
             report.open += song.row["open"]
             report.notes += song.notes
@@ -162,7 +162,7 @@ def _rows(
 
 
 def _place(songs: list[Member], folder: Path) -> list[str]:
-    """Each song's split. The public corpora need no comparing among themselves: their table has done it."""
+    """Return each song's split. Public corpora are not compared with each other, as their splits are fixed."""
     name = songs[0].corpus
     settled = name in NAMES and all(song.split for song in songs)
     others = [x for x in store.prepared(folder) if x != name and not (settled and x in NAMES)]
@@ -174,18 +174,22 @@ def _place(songs: list[Member], folder: Path) -> list[str]:
     if others:
         logger.info("Looking for copies of its tunes and words in %s.", ", ".join(others))
     placed, clashes = splits.place(songs, _members(folder, others), [] if name in NAMES else _earlier(folder, name))
-    clashes = [(song, twin) for song, twin in clashes if not (song.split and name in NAMES and twin.corpus in NAMES)]
+    clashes = [
+        (song, duplicate)
+        for song, duplicate in clashes
+        if not (song.split and name in NAMES and duplicate.corpus in NAMES)
+    ]
     if name not in NAMES and "validation" not in placed and len(songs) >= splits.FEWEST_GROUPS:
         logger.warning(
             "No song is held out for validation, which training needs: they are tied to each other or to prepared "
-            "songs. Name some in the `split` column of a --manifest, and prepare again with --force."
+            "songs. Name some in the `split` column of `manifest=`, and prepare again with `force=True`."
         )
     if clashes:
-        song, twin = clashes[0]
+        song, duplicate = clashes[0]
         logger.warning(
             "%d songs share a tune or words with a song in another split, such as %s with %s of %s (%s). "
-            "Mend the manifest or remove one of the two, and prepare your own folder again with --force.",
-            *(len(clashes), song.id, twin.id, twin.corpus, twin.split),
+            "Mend the manifest or remove one of the two, and prepare your own folder again with `force=True`.",
+            *(len(clashes), song.id, duplicate.id, duplicate.corpus, duplicate.split),
         )
     return placed
 
@@ -196,7 +200,7 @@ def _members(folder: Path, names: list[str]) -> list[Member]:
 
 
 def _earlier(folder: Path, name: str) -> list[Member]:
-    """The copy that is being replaced. One that is missing or unreadable has no splits to keep."""
+    """Load the prepared copy that is being replaced. Return nothing if it is missing or unreadable."""
     try:
         return _members(folder, [name])
     except MmsongError:

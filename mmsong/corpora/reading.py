@@ -1,4 +1,4 @@
-"""One file of a corpus into rows. This is the work that runs in parallel."""
+"""Reading one file of a corpus into rows. This is the work that runs in parallel."""
 
 import logging
 import sys
@@ -19,17 +19,17 @@ from mmsong.song import validate
 
 @dataclass(frozen=True, slots=True)
 class Ready:
-    """A song that lacks only its split, with what splitting and the report need to know of it."""
+    """A row that lacks only its split, with the facts that splitting and the report need."""
 
     row: Row
-    print: Fingerprint
+    fingerprint: Fingerprint
     notes: int
     meter: str
 
 
 @dataclass(slots=True)
 class Outcome:
-    """What came of one file."""
+    """The songs, rejects and warnings from one file."""
 
     name: str
     songs: list[Ready] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Outcome:
 
 
 def read_file(corpus: Corpus, root: Path, file: Path, labels: Labels | None = None) -> Outcome:
-    """A file's songs. Whatever goes wrong becomes a reject, since one file must not end a long run."""
+    """Read a file's songs. Any error becomes a reject, so that one file cannot end a long run."""
     outcome = Outcome(file.relative_to(root).as_posix().encode(errors="backslashreplace").decode())
     with _warnings() as records:
         try:

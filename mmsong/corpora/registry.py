@@ -22,11 +22,11 @@ NAMES = (
 )
 
 TEST_ONLY = ("cocopops", "csl")
-"""Held out whole, with every other corpus's copy of their tunes and words."""
+"""These corpora are wholly in the test split, and so are their duplicates in other corpora."""
 
 
 def get(name: str) -> Corpus:
-    """The public corpus of that name."""
+    """Return the public corpus of that name."""
     if name not in NAMES:
         raise MmsongError(f"there is no corpus {name!r}. Choose one of {', '.join(NAMES)}.")
     corpus: Corpus = import_module(f"mmsong.corpora.{name}").CORPUS

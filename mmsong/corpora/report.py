@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Report:
-    """Counts of songs, but for `notes` (of the melodies). A song counts under its first metre.
+    """Counts of songs, except that `notes` counts melody notes. A song counts under its first metre.
 
     `rejects` maps each skipped file or song to the reason, and `notices` each file to its reader's warnings.
     """
@@ -25,11 +25,11 @@ class Report:
     notices: dict[str, list[str]] = field(default_factory=dict)
 
     def to_json(self) -> str:
-        """Everything, with each reject by name."""
+        """Return the whole report as JSON, with every reject by name."""
         return json.dumps(vars(self), ensure_ascii=False, indent=2) + "\n"
 
     def reasons(self, most: int = 8) -> list[str]:
-        """A row for each of the commonest kinds of reject: the count, and the first example."""
+        """Return a row for each of the commonest kinds of reject, with its count and first example."""
         kinds: dict[str, list[str]] = {}
         for name, reason in self.rejects.items():
             kinds.setdefault(re.sub(r"\d+|(?<!\w)'.*?'|\(.*?\)", "", reason), []).append(name)

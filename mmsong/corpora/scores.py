@@ -8,7 +8,7 @@ from mmsong.song import Song, Track
 
 
 def finish(song: Song) -> Song:
-    """A completed song of sung notes alone: passages without words, such as cues, become accompaniment."""
+    """Move passages without words, such as cues, to the accompaniment, and infer what the score does not say."""
     if not song.has_words:
         raise MmsongError("it has no words.")
     played = [note for syllable in song.syllables if not syllable.text for note in syllable.notes]

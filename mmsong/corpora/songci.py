@@ -8,10 +8,10 @@ from pathlib import Path
 from mmsong import languages
 from mmsong.corpora.base import Corpus, Entry, Reject
 from mmsong.song import Line, Song
+from mmsong.song.scripts import HAN
 
-_HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
-_CLEAN = re.compile(f"[{_HAN}，。、]+")
-_CLAUSE = re.compile(f"[{_HAN}][{_HAN}、]*[，。]?")
+_CLEAN = re.compile(f"[{HAN}，。、]+")
+_CLAUSE = re.compile(f"[{HAN}][{HAN}、]*[，。]?")
 
 
 def _files(root: Path) -> list[Path]:

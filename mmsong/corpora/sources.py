@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def clone_path(corpus: Corpus) -> Path:
-    """Where `fetch` puts a corpus. The folder exists only once it is whole."""
+    """Return the folder where `fetch` puts a corpus. It exists only once the fetch is complete."""
     return data_home() / "sources" / f"{corpus.name}-{corpus.commit[:8]}"
 
 
@@ -64,7 +64,7 @@ def _git(clone: Path, command: str, *arguments: str) -> None:
 
 @contextmanager
 def scratch(parent: Path) -> Iterator[Path]:
-    """A hidden folder inside `parent`, from which finished work is renamed into place. It is always removed."""
+    """Make a hidden temporary folder inside `parent`, from which finished work can be renamed into place."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=parent) as folder:
@@ -75,7 +75,7 @@ def scratch(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def opened(source: Path) -> Iterator[Path]:
-    """A folder as it is, or an archive unpacked for the time being, without the folder that wraps it."""
+    """Yield a folder as it is, or an archive unpacked temporarily, without the folder that wraps it."""
     if source.is_dir():
         yield source
         return

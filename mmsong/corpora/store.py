@@ -42,12 +42,12 @@ Folder = str | os.PathLike[str] | None
 
 
 def resolve(folder: Folder) -> Path:
-    """The folder of prepared data: the one given, else `prepared` in the data home."""
+    """Return the folder of prepared data: the one given, else `prepared` in the data home."""
     return data_home() / "prepared" if folder is None else Path(folder).expanduser()
 
 
 def prepared(folder: Folder = None) -> list[str]:
-    """The names of the corpora in a folder of prepared data, sorted. Empty if there is no such folder."""
+    """List the corpora in a folder of prepared data, sorted. The list is empty if there is no such folder."""
     return sorted(path.stem for path in resolve(folder).glob("[!.]*.parquet"))
 
 
@@ -94,7 +94,7 @@ def _paths(folder: Folder, names: Iterable[str] | None) -> list[Path]:
 
 
 def read_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
-    """The rows of one file, a row group at a time."""
+    """Yield the rows of one file, reading a row group at a time."""
     try:
         with pq.ParquetFile(path) as file:
             version = (file.schema_arrow.metadata or {}).get(_FORMAT_KEY, b"").decode()
@@ -103,13 +103,13 @@ def read_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
             if version != str(FORMAT):
                 raise MmsongError(
                     f"{path}: it is in format {version}, and this mmsong reads format {FORMAT}. "
-                    "Upgrade mmsong, or run `mmsong data prepare` again with --force."
+                    "Upgrade mmsong, or run `mmsong data prepare --force` for it."
                 )
             for group in range(file.num_row_groups):
                 yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
     except (OSError, pa.ArrowException) as error:
         raise MmsongError(
-            f"{path}: cannot be read ({str(error).strip()}). Run `mmsong data prepare` again with --force."
+            f"{path}: cannot be read ({str(error).strip()}). Run `mmsong data prepare --force` for it."
         ) from error
 
 
@@ -122,7 +122,7 @@ def write_rows(path: Path, rows: Iterable[Row]) -> None:
 
 
 def to_row(record: Record) -> Row:
-    """A record as a row. The corpus is the file's name."""
+    """Convert a record to a row. The corpus is not stored, as it is the file's name."""
     song = to_dict(record.song)
     tracks = song.pop("accompaniment", [])
     prosody = [[[x.stress, x.tone, x.pos, x.tag, x.rhyme] for x in line] for line in record.prosody]
@@ -146,7 +146,7 @@ _shared_prosody = lru_cache(maxsize=2**16)(Prosody)
 
 
 def blank_prosody(song: Song) -> list[list[Prosody]]:
-    """A `Prosody` that says nothing for each syllable."""
+    """Return an empty `Prosody` for each syllable."""
     return [[_BLANK] * len(line.syllables) for line in song.lines]
 
 

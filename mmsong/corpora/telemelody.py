@@ -40,7 +40,7 @@ def _song(melody: str, lyric: str) -> Song:
 
 
 def _note_groups(melody: str) -> list[list[Note]]:
-    """Each syllable's notes. A sixteenth rest is a singer's release, so the note before it is held through it."""
+    """Return each syllable's notes. A sixteenth rest is a singer's release, so it joins the note before it."""
     groups: list[list[Note]] = []
     last: list[Note] = []
     tick = 0

@@ -1,7 +1,7 @@
-"""Finding a song's key from its notes.
+"""Finding a song's key from its notes, with a linear model.
 
-Each cue is a weight for each pitch class, such as its share of the melody's time. A key scores the cues
-against a table for its mode, turned to its tonic. `benchmarks/keys.py` fits the tables.
+Each feature is a pitch-class profile, such as each class's share of the melody's time. A key's score is the dot product
+of the profiles, rotated to its tonic, with its mode's weights. `benchmarks/keys.py` fits the weights.
 """
 
 import json
@@ -18,12 +18,12 @@ KEYS = tuple(Key.from_tonic(tonic, minor) for minor in (False, True) for tonic i
 
 
 def find_key(song: Song) -> Key:
-    """The song's main key; C major without notes. With `mode` in `guessed`, the opening signature is kept."""
+    """Return the main key, or C major without notes. With `mode` in `guessed`, the opening signature is kept."""
     return find_keys(song)[0]
 
 
 def find_keys(song: Song) -> list[Key]:
-    """With `mode` in `guessed`, the song's signatures, each as major or minor. Otherwise its one main key."""
+    """Return each key signature as major or minor if `mode` is in `guessed`, and otherwise the one main key."""
     melody, others = parts(song)
     if not (song.keys and "mode" in song.guessed):
         return [_best(KEYS, melody, others)]
@@ -39,7 +39,7 @@ def find_keys(song: Song) -> list[Key]:
 
 
 def parts(song: Song) -> tuple[list[Note], list[Note]]:
-    """The melody, and all other pitched notes."""
+    """Return the melody, and all other pitched notes."""
     tracks = [track for track in song.accompaniment if not track.drums]
     melody = song.notes or [note for track in tracks if track.vocal for note in track.notes]
     others = [note for track in tracks if song.has_melody or not track.vocal for note in track.notes]
@@ -47,7 +47,7 @@ def parts(song: Song) -> tuple[list[Note], list[Note]]:
 
 
 def cues(melody: Sequence[Note], others: Sequence[Note]) -> dict[str, list[float]]:
-    """Twelve numbers for each cue, from C up. Without a melody the other notes stand in; with neither, empty."""
+    """Return the pitch-class profiles, from C up. Without a melody the other notes stand in for it."""
     melody = melody or others
     if not melody:
         return {}
@@ -71,7 +71,7 @@ def cues(melody: Sequence[Note], others: Sequence[Note]) -> dict[str, list[float
 
 
 def _shares(notes: Iterable[Note]) -> list[float]:
-    """The root of each pitch class's share of the time, so that a rare one still tells."""
+    """Return the square root of each pitch class's share of the time, so that a rare class still counts."""
     time = [0] * 12
     for note in notes:
         time[note.pitch % 12] += note.duration

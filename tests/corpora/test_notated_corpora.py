@@ -106,7 +106,7 @@ def test_openhymnal_is_open_by_its_copyright_lines(tmp_path, terms, expected):
 
 def test_openhymnal_reads_its_latin_files(tmp_path):
     (tmp_path / "a.abc").write_bytes("K:C\nCD\nw:bless- èd".encode("cp1252"))
-    assert [entry.song.text for entry in openhymnal.read(tmp_path, tmp_path / "a.abc")] == ["blessèd"]
+    assert [entry.song.text for entry in openhymnal.CORPUS.read(tmp_path, tmp_path / "a.abc")] == ["blessèd"]
 
 
 def test_cocopops_reads_only_songs_with_a_melody(tmp_path):
@@ -117,7 +117,7 @@ def test_cocopops_reads_only_songs_with_a_melody(tmp_path):
 
 def test_cantopop_has_its_published_counts(outside):
     root = outside("corpora/cantopop")
-    songs = [humdrum.read(file.read_bytes(), ReadOptions()) for file in cantopop.files(root)]
+    songs = [humdrum.read(file.read_bytes(), ReadOptions()) for file in cantopop.CORPUS.files(root)]
     counts = len(songs), sum(len(song.syllables) for song in songs), sum(len(song.lines) for song in songs)
     assert counts == (105, 38317, 6494)
     assert {song.language for song in songs} == {"yue"}

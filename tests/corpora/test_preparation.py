@@ -153,7 +153,7 @@ def test_a_reader_that_crashes_loses_only_its_file(mine, monkeypatch):
 def test_a_prepared_corpus_is_replaced_only_with_force_and_only_whole(mine, monkeypatch):
     prepare(mine)
     before = {path: path.read_bytes() for path in store.resolve(None).iterdir()}
-    with pytest.raises(MmsongError, match="--force"):
+    with pytest.raises(MmsongError, match="force=True"):
         prepare(mine)
 
     def interrupt(*_):
