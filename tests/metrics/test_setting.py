@@ -3,7 +3,7 @@ import math
 import pytest
 from metrics.made import hummed, sung, written
 
-from mmsong import MmsongError
+from mmsong import MmsongError, languages
 from mmsong.languages.base import Prosody
 from mmsong.metrics import stress, summary, tones
 from mmsong.metrics.ratio import Ratio, pool
@@ -60,7 +60,7 @@ def test_tone_grades_from_third_to_first(interval, grade):
 
 
 def test_each_cell_of_the_table_widens():
-    for row in tones._RELYME:
+    for row in languages.get("zh").tone_intervals:
         for (a, b), (c, d), (e, f) in row:
             assert e <= c <= a <= b <= d <= f
 
