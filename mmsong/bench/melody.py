@@ -121,7 +121,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
     answers: Answers = {test.name: {} for test in sets}
     for test in sets:
         for rung in test.recipe.rows:
-            if rung == "features" and systems.generating and not systems.melody.model.has_features:
+            if rung == "features" and systems.generating and not systems.melody.model.config.has_features:
                 systems.notes.append("The model has no learned features, so that row is left out.")
             elif rung != "paper" or systems.options.paper:
                 questions = {name: question(rung, name, song) for name, song in test.references.items()}

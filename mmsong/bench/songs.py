@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TypeVar
 
-from mmsong.melody.inputs import shift_line
 from mmsong.metrics import floors
 from mmsong.song import Key, Line, Meter, Song, Syllable, Tempo
 from mmsong.song.labels import wording
+from mmsong.song.transforms import shift_line
 
 Change = TypeVar("Change", Meter, Key, Tempo)
 

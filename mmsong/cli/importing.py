@@ -20,8 +20,8 @@ def csl_l2m(
     vqvae: Annotated[Path | None, typer.Option(help="Their VQ-VAE, for the model with learned features.")] = None,
 ) -> None:
     """Import a checkpoint released by the authors of CSL-L2M."""
-    from mmsong.melody.importing import import_csl
     from mmsong.modeling.folder import check_new_folder, save_new
+    from mmsong.training.importing import import_csl
 
     check_new_folder(output)
     save_new(import_csl(checkpoint, melody_vocabulary, lyric_vocabulary, vqvae), output)

@@ -65,7 +65,7 @@ def melody(
         return song
 
     given = {"key": key, "meter": meter, "tempo": tempo, "range": range, "emotion": emotion, "style": style}
-    wishes = Plan.parse(given).over(Plan.read(plan) if plan else Plan())
+    asked = Plan.parse(given).over(Plan.read(plan) if plan else Plan())
     pattern, copied, kept = other(like), other(features), other(keep)
 
     gc.set_threshold(100_000)  # Looking for garbage among torch's modules would take a sixth of the run.
@@ -75,7 +75,7 @@ def melody(
         lyrics,
         takes,
         seed=seed,
-        plan=wishes,
+        plan=asked,
         like=pattern,
         features=copied,
         keep=kept,

@@ -30,7 +30,7 @@ def with_flags(message: str, app: typer.Typer) -> str:
 
 def _flags(command: Any) -> dict[str, str]:
     """Map the parameter names of a command and its subcommands to their long flags."""
-    flags = {option.name: option.opts[0] for option in command.params if option.opts[0].startswith("--")}
+    flags = {option.name: x for option in command.params for x in reversed(option.opts) if x.startswith("--")}
     for subcommand in getattr(command, "commands", {}).values():
         flags |= _flags(subcommand)
     return flags

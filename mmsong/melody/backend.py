@@ -1,12 +1,10 @@
-"""The decoder's passes over several takes at once.
+"""Runs the model's forward passes for several takes at once, each with its own KV cache.
 
-A take is a `Job`: a generator that yields the tokens it needs read, and is sent the ids that were drawn.
-`run` gives every waiting take's tokens to the model in one pass, so the takes share its weights and nothing else.
+A take is a `decoding.Job`. `run` batches the requests of all waiting takes into one pass.
 """
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from typing import Any, TypeVar
 
@@ -15,22 +13,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mmsong.melody.choosing import Answer, Choice, choose
+from mmsong.generation.sampling import Answer, Choice, choose
+from mmsong.languages.labels import labelled
+from mmsong.melody.decoding import DecodeRequest, Job
+from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
 from mmsong.melody.model import Conditioning, MelodyModel
 from mmsong.modeling.quantization import quantize_int8
+from mmsong.song import Song
+from mmsong.song.sections import match_lines
 
 Result = TypeVar("Result")
 
-SIDE_BY_SIDE = 16
+MAX_BATCH = 16
 """The most takes in one pass. Each has a cache, so this bounds the memory."""
-EVERYONE = -1
-"""The owner of a token that all candidates have. Other owners have a bit for each of up to 63 candidates."""
 
 
-class Cache:
-    """A take's keys and values, as a tree: a token sees those before it that share one of its owners.
+class KVCache:
+    """A take's keys and values. A token attends to the earlier tokens that share one of its owners.
 
-    So candidates hold what they have in common once, and one product serves them all.
+    Each candidate is one bit of a token's owners, so a prefix that candidates share is stored and computed once.
     """
 
     def __init__(self, model: MelodyModel) -> None:
@@ -43,11 +44,11 @@ class Cache:
         return len(self.owners)
 
     def cut(self, length: int) -> None:
-        """Forget all but the first tokens."""
+        """Keep only the first `length` tokens."""
         self.owners = self.owners[:length]
 
     def extend(self, owners: Sequence[int]) -> list[tuple[Tensor, Tensor, Tensor, Tensor]]:
-        """Make room for tokens. For each layer: that room, all the keys, all the values, and the attention mask."""
+        """Add room for tokens. Return, for each layer, that room, all keys, all values and the attention mask."""
         start, self.owners = len(self), np.append(self.owners, owners)
         if len(self) > self.store.shape[3]:
             old = self.store
@@ -61,76 +62,77 @@ class Cache:
         return [(*layer, mask) for layer in zip(rooms.unbind(), keys.unbind(), values.unbind(), strict=True)]
 
 
-@dataclass(frozen=True)
-class DecodeRequest:
-    """Tokens for a cache, and what to draw. `inputs` has each one's id, position, line, two slots and conditions."""
-
-    cache: Cache
-    owners: list[int]
-    inputs: np.ndarray
-    choices: list[Choice]
-    rng: np.random.Generator
+@torch.inference_mode()
+def int8_copy(model: MelodyModel) -> MelodyModel:
+    """Return an int8 copy of the model for inference. It shares the weights that are not quantised."""
+    copy = deepcopy(model, {id(shared): shared for shared in (*model.parameters(), model.tokenizer, model.config)})
+    copy.set_submodule("head", quantize_int8(nn.ModuleList([copy.decoder, copy.head]))[1])
+    return copy
 
 
-Job = Generator[DecodeRequest, list[Answer], Result]
+@torch.inference_mode()
+def condition(model: MelodyModel, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
+    """Encode the meaning of each line of `words`, and the learned features of its counterpart in `features`."""
+    lyrics = melodies = None
+    if "meaning" in model.config.conditions and "meaning" not in without:
+        vocabulary = model.vocabulary()
+        lyrics = lyric_inputs([vocabulary.encode(line.text) for line in words.lines])
+    if features:
+        melody, matches = tokenize_melody(features, model.config), match_lines(words, labelled(features))
+        melodies = melody_inputs([(melody, index) for index in matches], model.config)
+    return model.condition(len(words.lines), lyrics, melodies)
 
 
-def accelerated(model: MelodyModel) -> MelodyModel:
-    """A twin of a model for decoding. It shares the weights that `accelerate` leaves alone."""
-    twin = deepcopy(model, {id(shared): shared for shared in (*model.parameters(), model.tokenizer, model.config)})
-    twin.set_submodule("head", quantize_int8(nn.ModuleList([twin.decoder, twin.head]))[1])
-    return twin
-
-
+@torch.inference_mode()
 def run(
-    model: MelodyModel, steering: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
+    model: MelodyModel, conditioning: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
 ) -> list[Result]:
-    """What each job returns. When one ends, the next takes its place."""
+    """Run the jobs to their ends, at most `MAX_BATCH` at a time, and return their results in order."""
     queue, results = enumerate(jobs), dict[int, Result]()
     replies: list[tuple[tuple[int, Job[Result]], Any]] = []
     while True:
-        waiting, readings = [], []
+        waiting, requests = [], []
         for (index, job), reply in chain(replies, zip(queue, repeat(None))):
             try:
-                readings.append(job.send(reply))  # type: ignore[arg-type]
+                requests.append(job.send(reply))  # type: ignore[arg-type]
                 waiting.append((index, job))
             except StopIteration as end:
                 results[index] = end.value
-            if len(waiting) == SIDE_BY_SIDE:
+            if len(waiting) == MAX_BATCH:
                 break
         if not waiting:
             return [results[index] for index in sorted(results)]
-        answers = _answers(_read(model, steering, readings), readings, temperature, top_p)
+        answers = _answers(_forward(model, conditioning, requests), requests, temperature, top_p)
         replies = list(zip(waiting, answers, strict=True))
 
 
-def _answers(scores: np.ndarray, readings: list[DecodeRequest], temperature: float, top_p: float) -> list[list[Answer]]:
+def _answers(scores: np.ndarray, requests: list[DecodeRequest], temperature: float, top_p: float) -> list[list[Answer]]:
     choices, points, first = list[Choice](), [], 0
-    for reading in readings:
-        choices += [(first + row, allowed, draws) for row, allowed, draws in reading.choices]
-        points.append(reading.rng.random(sum([draws for _, _, draws in reading.choices])))
-        first += len(reading.owners)
+    for request in requests:
+        choices += [(first + row, allowed, draws) for row, allowed, draws in request.choices]
+        points.append(request.rng.random(sum([draws for _, _, draws in request.choices])))
+        first += len(request.owners)
     answers = iter(choose(scores, choices, np.concatenate(points), temperature, top_p))
-    return [list(islice(answers, len(reading.choices))) for reading in readings]
+    return [list(islice(answers, len(request.choices))) for request in requests]
 
 
-def _read(model: MelodyModel, steering: Conditioning, readings: list[DecodeRequest]) -> np.ndarray:
-    """The log-probabilities (tokens, vocabulary) after every token of every reading, and some spare rows."""
-    counts = [len(reading.owners) for reading in readings]
-    # An int8 kernel is compiled for each number of rows, so a few spare rows keep to eight numbers an octave.
-    spare = -sum(counts) % 2 ** max(0, sum(counts).bit_length() - 4)
-    layers = list(zip(*(reading.cache.extend(reading.owners) for reading in readings), strict=True))
+def _forward(model: MelodyModel, conditioning: Conditioning, requests: list[DecodeRequest]) -> np.ndarray:
+    """Return the log-probabilities (tokens, vocabulary) after every token of the requests, and some padding rows."""
+    counts = [len(request.owners) for request in requests]
+    # An int8 kernel is compiled for each number of rows, so pad to one of eight sizes between powers of two.
+    padding = -sum(counts) % 2 ** max(0, sum(counts).bit_length() - 4)
+    layers = list(zip(*(request.cache.extend(request.owners) for request in requests), strict=True))
 
     def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, _: float) -> Tensor:
-        asking, news = (x.split_with_sizes([*counts, spare], 2) for x in (q, torch.cat([k, v])))
+        queried, added_states = (x.split_with_sizes([*counts, padding], 2) for x in (q, torch.cat([k, v])))
         mixed = []
-        for queries, new, (room, keys, values, mask) in zip(asking, news, layers[layer], strict=False):
+        for queries, new, (room, keys, values, mask) in zip(queried, added_states, layers[layer], strict=False):
             room.copy_(new)
             mixed.append(functional.scaled_dot_product_attention(queries, keys, values, mask))
-        return torch.cat([*mixed, asking[-1]], 2)
+        return torch.cat([*mixed, queried[-1]], 2)
 
-    rows = np.concatenate([*(reading.inputs for reading in readings), readings[0].inputs[[0] * spare]])
-    inputs = torch.from_numpy(rows).to(steering.table.device)
-    added = model.added(steering, inputs[:, 5:], inputs[:, 2], inputs[:, 3:5])
+    rows = np.concatenate([*(request.inputs for request in requests), requests[0].inputs[[0] * padding]])
+    inputs = torch.from_numpy(rows).to(conditioning.table.device)
+    added = model.embed_conditions(conditioning, inputs[:, 5:], inputs[:, 2], inputs[:, 3:5])
     logits = model.logits(inputs[None, :, 0], added[None], inputs[:, 1], attend)[0]
     return logits.float().log_softmax(-1).cpu().numpy()

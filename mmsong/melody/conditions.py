@@ -1,7 +1,7 @@
-"""Everything that the decoder is told about a token, as one table.
+"""The table of the model's conditions. To add one, add a row here and fill its column in `inputs`.
 
-A condition is a class number, or `ABSENT`. A token takes those of the syllable whose index is the count of `ALIGN`s
-before it, and the `clock` ones from the cursor just after it. Training and generation both get them from here.
+A condition is a class number, or `ABSENT`. A token takes the conditions of its syllable, and the `clock` conditions
+from the cursor just after it. Training and writing read the same table.
 """
 
 from collections.abc import Collection, Sequence
@@ -30,7 +30,7 @@ _BAR_STEPS = 144
 
 @dataclass(frozen=True)
 class Condition:
-    """One row. A `summed` one is added to the line's meaning; the others are joined side by side."""
+    """A row of the table. A `summed` embedding is added to the line's meaning, and the others are concatenated."""
 
     name: str
     group: str
@@ -40,7 +40,7 @@ class Condition:
 
 
 TABLE = (
-    # The paper's, in the order of its authors' weights.
+    # The paper's conditions, in the order of its authors' weights.
     Condition("tag", "tag", len(TAGS), summed=True),
     Condition("tone", "tone", TONES, summed=True),
     Condition("key", "labels", len(KEYS)),
@@ -50,7 +50,7 @@ TABLE = (
     Condition("ND", "rhythm", CLASSES, ordered=True),
     *(Condition(name, "pitch", CLASSES, ordered=True) for name in ("PM", "PV", "PR", "DMM", "AA", "CM")),
     *(Condition(name, "duration", CLASSES, ordered=True) for name in ("DM", "DV", "DR", "MCD")),
-    # An onset is chosen before its syllable's own conditions are seen, so ours look ahead.
+    # An onset is chosen before its syllable's own conditions are seen, so some of these look ahead.
     Condition("stress", "prosody", 3),
     Condition("next_stress", "prosody", 3),
     Condition("stress_after_next", "prosody", 3),
@@ -81,13 +81,13 @@ CLOCK = slice(COLUMN["meter"], len(TABLE))
 ATTRIBUTE_COLUMNS = [COLUMN[name] for name in NAMES]
 CONTROL_GROUPS = ("pitch", "duration", "rhythm", "notes")
 UNKNOWN_FROM_LYRICS = (*CONTROL_GROUPS, "register", "tempo", "features")
-"""What only a finished melody can tell."""
+"""The conditions that can only be measured on a finished melody."""
 VECTORS = ("meaning", "features")
 """The two conditions that are a vector for each line, not a class."""
 
 
 def select(names: Collection[str]) -> list[Condition]:
-    """The rows that some names of rows or groups stand for."""
+    """Return the rows that have one of these names, or belong to one of these groups."""
     known = dict.fromkeys([*VECTORS, *(row.group for row in TABLE), *COLUMN])
     if unknown := [name for name in names if name not in known]:
         raise MmsongError(f"there is no condition {unknown[0]!r}. Choose among {', '.join(known)}.")
@@ -95,12 +95,12 @@ def select(names: Collection[str]) -> list[Condition]:
 
 
 def class_of(label: object, labels: Sequence[object]) -> int:
-    """A label's class, or `ABSENT` for one that is not listed."""
+    """Return a label's class, or `ABSENT` if it is not listed."""
     return labels.index(label) if label in labels else ABSENT
 
 
 def clock(cursor: Cursor) -> tuple[int, ...]:
-    """The `clock` conditions: what the decoder would otherwise have to work out from the tokens so far."""
+    """Return the `clock` conditions, which tell the decoder where it is in the bar and what the last note was."""
     now = cursor.onset if cursor.kind in (Kind.BEAT, Kind.PITCH) else max(cursor.end, cursor.bar_start)
     bars_ahead, position = divmod(now - cursor.bar_start, cursor.bar_length)
     return (

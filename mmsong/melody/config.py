@@ -1,18 +1,22 @@
-"""The melody model's settings. The defaults are ours; the `paper` recipes give the paper's."""
+"""The melody model's settings, and the weights and limits of its decoding."""
 
-from dataclasses import field
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from mmsong.modeling import MmsongConfig
+from mmsong.errors import MmsongError
+from mmsong.generation import ModelConfig
+from mmsong.generation.sampling import check_sampling
 
 
-class MelodyConfig(MmsongConfig):
-    """Sizes, switches and what was fitted on the training split.
+@dataclass(kw_only=True)
+class MelodyConfig(ModelConfig):
+    """The model's sizes and switches, and what was fitted on the training split.
 
     `conditions` names groups or rows of `conditions.TABLE`, and `meaning` and `features`. With `optional`, each was
-    sometimes left out in training, so any may be left out in use. `knots` makes the embedding of ordered classes
-    piecewise linear; 0 gives each class its own. With `normalize`, songs are moved to C major or A minor and a
-    common octave. `edges` holds the 63 class edges of each line attribute. With `shared_tokens`, as in the paper's
-    VQ-VAE, the decoder looks tokens up in the table of the `tokens` reader.
+    sometimes hidden in training, so any may be left out. `knots` makes the embedding of ordered classes piecewise
+    linear, and 0 gives each class its own. With `normalize`, songs are transposed to C major or A minor and a common
+    octave. `edges` holds the 63 class edges of each line attribute. With `shared_tokens`, as in the paper's VQ-VAE, the
+    decoder shares its token embedding with the `tokens` reader.
     """
 
     model_type = "mmsong-melody"
@@ -55,3 +59,87 @@ class MelodyConfig(MmsongConfig):
     languages: list[str] = field(default_factory=list)
     styles: list[str] = field(default_factory=list)
     edges: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def has_features(self) -> bool:
+        """Whether the model takes learned features."""
+        return "features" in self.conditions
+
+    @property
+    def has_slots(self) -> bool:
+        """Whether its learned features are a row of slots over the shared encoder."""
+        return self.has_features and self.feature_reader == "encoder"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MelodyDecoding:
+    """How a melody is sampled and chosen. A cost of 1 stands for about one audible fault, and 0 turns a rule off.
+
+    No value was fitted to data or found by a search. The costs and the outline were set by judgement, from the faults
+    seen in engraved samples, and the numbers of candidates trade time against how well controls are met.
+    """
+
+    temperature: float = 1.0
+    top_p: float = 0.95
+    candidates: int = 12  # rhythms sampled for a line, and then as many tunes in the best rhythm
+    controlled_candidates: int = 32  # the same, for a line that the user gave controls
+    musical: bool = True  # False drops the outline, form, cadence, breaths, scale and rhythmic grid
+
+    # Hard limits.
+    melisma: int = 4  # the most notes of a syllable
+    controlled_melisma: int = 12  # the same, if the user gave `notes_per_syllable`
+    unmusical_melisma: int = 16  # the same, without `musical`
+    longest_rest: int = 2  # quarter notes between two words; a bar if the user gave `pace`
+
+    # The balance between the model, the user's controls and the rules.
+    mask_penalty: float = 0.15  # for each nat of probability that the constraints took from the model
+    control_priority: float = 0.8  # the share of the other costs that is waived when every control is given
+    classes_per_fault: tuple[int, ...] = (2, 8, 8, 10, 10, 10, 8, 10, 10, 8, 8, 8)  # by control, as in `plans.terms`
+
+    # Costs of rhythm.
+    stress_clash: float = 1.5  # a word whose stressed syllable is not on its strongest beat; half for a tie
+    weak_word_on_downbeat: float = 0.4
+    weak_before_stress: float = 0.25  # an unstressed syllable on a stronger beat than the stress after it
+    long_function_word: float = 0.5  # an article, preposition or conjunction held over a quarter, or before a rest
+    rest_in_line: float = 0.2
+    idle_bar: float = 1.0  # each bar beyond the first between a line's last note and the next line
+
+    # Costs of pitch.
+    contrary_tone: float = 1.0  # an interval against the tones, times the language's `tone_weight`
+    leap_over_octave: float = 1.5
+    dissonant_leap: float = 0.5  # a tritone or a seventh
+    repeated_pitch: float = 0.3  # each note of a run on one pitch, beyond `free_repeats`
+    free_repeats: int = 4
+    repeated_opening: float = 0.8  # a third line in a row that opens with the same four pitches
+    unstable_line_end: float = 0.4  # the fourth or seventh degree in major, the second or sixth in minor
+    unstable_section_end: float = 0.4  # any degree but the first, second, third or fifth
+    off_height: float = 0.3  # each semitone between the mean pitch and the planned one, beyond `height_tolerance`
+    height_tolerance: float = 1.0
+    offbeat_cadence: float = 0.6  # the song's last note starts off the beat
+    cadence_leap: float = 0.5  # it is reached by a leap wider than a fourth
+
+    # Reusing an earlier line's tune.
+    max_edits: int = 3  # the most syllables by which the two lines may differ
+    edit: float = 0.25  # the cost of each split or join of notes
+    reuse_limit: float = 1.0  # other words take the tune only if their rhythm and tone costs on it are below this
+
+    # The outline: each line's mean pitch above the middle of the range, as a share of the range.
+    section_lifts: Mapping[str, float] = field(
+        default_factory=lambda: {"verse": -0.1, "prechorus": 0.02, "chorus": 0.14, "bridge": 0.08}
+    )
+    section_arch: tuple[float, ...] = (-0.03, 0.0, 0.07, -0.04)  # from a section's first line to its last
+    height_noise: float = 0.025  # the standard deviation of a random offset
+    outline_range: int = 22  # the most semitones that count as the range
+
+    def __post_init__(self) -> None:
+        check_sampling(self.temperature, self.top_p)
+        for name in ("candidates", "controlled_candidates", "melisma", "controlled_melisma", "unmusical_melisma"):
+            if not 1 <= getattr(self, name) <= 63:
+                raise MmsongError(f"`{name}=` is {getattr(self, name)}. Give a whole number from 1 to 63.")
+
+
+DECODINGS = {
+    "default": MelodyDecoding(),
+    "paper": MelodyDecoding(temperature=1.2, top_p=0.9, candidates=1, controlled_candidates=1, musical=False),
+}
+"""The presets. `paper` is CSL-L2M's plain sampling."""

@@ -1,86 +1,120 @@
-"""The decoder at work on one take: it remembers the lines so far, and samples candidates for the next."""
+"""Samples candidates for one line of a take, given the lines before it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from mmsong.melody.backend import EVERYONE, Cache, DecodeRequest, Job
-from mmsong.melody.choosing import Choice
+from mmsong.generation.sampling import Answer, Choice
 from mmsong.melody.conditions import clock
-from mmsong.melody.constraints import Limits, Mask
+from mmsong.melody.config import MelodyConfig
+from mmsong.melody.constraints import LineConstraints, TokenMask
 from mmsong.melody.inputs import SyllableConditions
-from mmsong.melody.model import MelodyModel
 from mmsong.song import Line, Meter, Syllable
+from mmsong.tokenizers.remi_aligned import RemiAligned
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
 
+if TYPE_CHECKING:
+    from mmsong.melody.backend import KVCache
+
 _TOKENS_A_SYLLABLE = 5
+_EVERYONE = -1
+"""The owners of a token that all candidates share. Other tokens have a bit for each of up to 63 candidates."""
 
 Token = tuple[int, ...]
 """A token's id, its syllable, and its `clock`."""
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A line's notes, and the ids that were drawn for them.
+class DecodeRequest:
+    """Tokens for a forward pass, and what to draw. A row of `inputs` is id, position, line, two slots, conditions."""
 
-    `strain` is how hard the mask had to push, in nats: 0 if it forbade nothing that the model wanted.
-    """
+    cache: "KVCache"
+    owners: list[int]
+    inputs: np.ndarray
+    choices: list[Choice]
+    rng: np.random.Generator
+
+
+Result = TypeVar("Result")
+Job = Generator[DecodeRequest, list[Answer], Result]
+"""A generator that yields a request whenever it needs the model, and is sent the ids that were drawn."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A sampled line and its token ids. `mask_penalty` is the nats of probability that the constraints removed."""
 
     line: Line
     ids: list[int]
-    strain: float
+    mask_penalty: float
 
 
 @dataclass(slots=True)
 class _Branch:
-    """The candidates that have drawn the same ids so far, by their numbers."""
+    """The candidates that have drawn the same ids so far. `members` are their numbers."""
 
     members: list[int]
     cursor: Cursor
     ids: list[int]
-    strain: float
+    mask_penalty: float
 
     def split(self, drawn: list[int]) -> list["_Branch"]:
-        """The branches after each member has drawn an id. Their cursors have yet to pass it."""
+        """Return the branches after each member has drawn an id. Their cursors are not yet advanced."""
         if len(set(drawn)) == 1:
             self.ids.append(drawn[0])
             return [self]
         groups: dict[int, list[int]] = {}
         for member, token in zip(self.members, drawn, strict=True):
             groups.setdefault(token, []).append(member)
-        return [_Branch(group, self.cursor.copy(), [*self.ids, token], self.strain) for token, group in groups.items()]
+        return [
+            _Branch(group, self.cursor.copy(), [*self.ids, token], self.mask_penalty) for token, group in groups.items()
+        ]
 
 
 class Decoder:
-    """Lines have a tick a step, and the model's own pitch. The context slides, so a song may be of any length."""
+    """Decodes one take. Times are in tokenizer steps, and pitches are transposed to the model's key."""
 
     def __init__(
-        self, model: MelodyModel, script: SyllableConditions, meters: Sequence[Meter], rng: np.random.Generator
+        self,
+        config: MelodyConfig,
+        cache: "KVCache",
+        conditions: SyllableConditions,
+        meters: Sequence[Meter],
+        rng: np.random.Generator,
     ) -> None:
-        self.model, self.tokenizer, self.script, self.meters = model, model.tokenizer, script, meters
+        self.config, self.cache, self.conditions, self.meters, self.rng = (
+            config,
+            cache,
+            conditions,
+            meters,
+            rng,
+        )
+        self.tokenizer = RemiAligned.preset(config.tokenizer)
         self.cursor = self.tokenizer.cursor(meters[0])
-        self.context: list[list[Token]] = []  # the lines that the model still hears
-        self.cache, self.rng = Cache(model), rng
-        self.homes = np.column_stack([script.lines, script.slots])
+        self.context: list[list[Token]] = []  # the lines that are still in the context window
+        self.lines_and_slots = np.column_stack([conditions.lines, conditions.slots])
 
     def accept(self, line: Line) -> None:
-        """Make a line the song's next."""
+        """Append a line to the context."""
         walker = self.cursor.copy()
-        self.context.append(self._walk(self.tokenizer.encode_line(line, self.cursor, self.meters), walker))
+        self.context.append(self._advance(self.tokenizer.encode_line(line, self.cursor, self.meters), walker))
 
-    def sample(self, words: Line, limits: Limits, count: int, rhythm: Candidate | None = None) -> Job[list[Candidate]]:
-        """The different settings of the next line among `count` draws. With `rhythm`, only their pitches are drawn.
+    def sample(
+        self, words: Line, constraints: LineConstraints, count: int, rhythm: Hypothesis | None = None
+    ) -> Job[list[Hypothesis]]:
+        """Draw `count` settings of the next line, and return the distinct ones. With `rhythm`, draw only pitches.
 
-        Tokens that the mask or the rhythm forces are read along with the one drawn before them, in the same pass.
+        A token that the constraints or the rhythm force shares a forward pass with the token drawn before it.
         """
-        start, heard = self.cursor.copy(), self._heard(_TOKENS_A_SYLLABLE * len(words.syllables))
-        trunk = heard + self._walk([self.tokenizer.id(Kind.SEQ)], start)
-        trunk += self._walk(self.tokenizer.bar_tokens(limits.earliest, start, self.meters), start)
-        mask, known = Mask(self.tokenizer, limits, start.syllable), len(self.cache)
+        start, context = self.cursor.copy(), self._context_tokens(_TOKENS_A_SYLLABLE * len(words.syllables))
+        trunk = context + self._advance([self.tokenizer.id(Kind.SEQ)], start)
+        trunk += self._advance(self.tokenizer.bar_tokens(constraints.window.earliest, start, self.meters), start)
+        mask, known = TokenMask(self.tokenizer, constraints, start.syllable), len(self.cache)
 
         tokens, positions = trunk[known:], list(range(known, len(trunk)))
-        owners, finished = [EVERYONE] * len(tokens), list[_Branch]()
+        owners, finished = [_EVERYONE] * len(tokens), list[_Branch]()
         branches = [_Branch(list(range(count)), start.copy(), [], 0.0)]
         while True:
             asking, choices = list[_Branch](), list[Choice]()
@@ -107,36 +141,36 @@ class Decoder:
                 break
             answers = yield DecodeRequest(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
             branches, tokens, positions, owners = [], [], [], []
-            for branch, (strain, drawn) in zip(asking, answers, strict=True):
-                branch.strain += strain
+            for branch, (mask_penalty, drawn) in zip(asking, answers, strict=True):
+                branch.mask_penalty += mask_penalty
                 if drawn:
                     branches += branch.split(drawn)
-        self.cache.cut(len(heard))
-        return [self._candidate(words, branch, start) for branch in sorted(finished, key=lambda x: x.members)]
+        self.cache.cut(len(context))
+        return [self._hypothesis(words, branch, start) for branch in sorted(finished, key=lambda x: x.members)]
 
-    def _candidate(self, words: Line, branch: _Branch, start: Cursor) -> Candidate:
+    def _hypothesis(self, words: Line, branch: _Branch, start: Cursor) -> Hypothesis:
         cursor = replace(start, kind=Kind.PAD)
         sung = self.tokenizer.decode_lines([self.tokenizer.id(Kind.SEQ), *branch.ids], cursor).syllables
         syllables = [
             Syllable(word.text, word.word_end, slot.notes, word.reading)
             for word, slot in zip(words.syllables, sung, strict=True)
         ]
-        return Candidate(replace(words, syllables=syllables), branch.ids, branch.strain)
+        return Hypothesis(replace(words, syllables=syllables), branch.ids, branch.mask_penalty)
 
     def _token(self, token: int, cursor: Cursor) -> Token:
-        return token, self.script.place(cursor), *clock(cursor)
+        return token, self.conditions.syllable_at(cursor), *clock(cursor)
 
-    def _walk(self, ids: Iterable[int], cursor: Cursor) -> list[Token]:
-        """Move a cursor past tokens."""
+    def _advance(self, ids: Iterable[int], cursor: Cursor) -> list[Token]:
+        """Move a cursor past some ids, and return them as tokens."""
         tokens = []
         for token in ids:
             self.tokenizer.advance(cursor, token)
             tokens.append(self._token(token, cursor))
         return tokens
 
-    def _heard(self, room: int) -> list[Token]:
-        """The lines so far. When they leave no `room`, the context starts again from the latest few."""
-        limit = self.model.config.max_tokens - room
+    def _context_tokens(self, room: int) -> list[Token]:
+        """Return the context. If it leaves no `room` for more tokens, drop its oldest lines and clear the cache."""
+        limit = self.config.max_tokens - room
         if sum(map(len, self.context)) > limit:
             self.cache.cut(0)
             while self.context and sum(map(len, self.context)) > 0.7 * limit:
@@ -145,6 +179,8 @@ class Decoder:
 
     def _inputs(self, tokens: list[Token], positions: list[int]) -> np.ndarray:
         table = np.array(tokens)
-        places = table[:, 1]
-        conditions = self.script.conditions(places, table[:, 2:])
-        return np.concatenate([table[:, :1], np.array(positions)[:, None], self.homes[places], conditions], 1)
+        syllables = table[:, 1]
+        conditions = self.conditions.of_tokens(syllables, table[:, 2:])
+        return np.concatenate(
+            [table[:, :1], np.array(positions)[:, None], self.lines_and_slots[syllables], conditions], 1
+        )

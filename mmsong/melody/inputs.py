@@ -1,83 +1,78 @@
-"""A song's syllable-by-syllable conditions: all that is known before a note is written."""
+"""Turns songs into the model's input arrays. Training, scoring and writing all build their inputs here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from mmsong import languages
 from mmsong.languages.base import Prosody
+from mmsong.languages.labels import labelled
 from mmsong.melody import conditions
-from mmsong.melody.conditions import ABSENT, ATTRIBUTE_COLUMNS, CLASSES, CLOCK, COLUMN, TABLE, class_of
+from mmsong.melody.conditions import ABSENT, ATTRIBUTE_COLUMNS, CLASSES, CLOCK, COLUMN, TABLE, class_of, clock
 from mmsong.melody.config import MelodyConfig
-from mmsong.metrics.attributes import NAMES
-from mmsong.song import Key, Line, Song
+from mmsong.melody.vocabulary import Vocabulary
+from mmsong.metrics.attributes import NAMES, line_attributes
+from mmsong.song import Key, Song
 from mmsong.song.labels import EMOTIONS
+from mmsong.song.transforms import shift_key, shift_line
+from mmsong.tokenizers import octuple
+from mmsong.tokenizers.remi_aligned import RemiAligned
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
 
+ANY_TIME = -1
+"""A label that any `Bar` or `Beat` token satisfies, so that a song of unknown metre does not teach bar positions."""
+_MAX_FEATURE_TOKENS = 128
 CENTRE = 66
-"""The mean pitch that normalised songs lie around."""
+"""The MIDI pitch that the mean pitch of a normalised song is moved towards."""
 
 
 def normal_shift(key: Key, centre: float) -> int:
-    """The semitones that take a key to C major or A minor, and a mean pitch to within a tritone of `CENTRE`."""
+    """Return the semitones that move a key to C major or A minor, and a mean pitch to within a tritone of `CENTRE`."""
     to_c = -key.fifths * 7 % 12
     return to_c + 12 * round((CENTRE - centre - to_c) / 12)
 
 
-def shift_key(key: Key, semitones: int) -> Key:
-    """A key moved by semitones."""
-    return Key.from_tonic((key.tonic + semitones) % 12, key.minor, key.onset)
-
-
-def shift_line(line: Line, semitones: int = 0, ticks: int = 0) -> Line:
-    """A copy of a line, moved in pitch and in time. A pitch that would leave MIDI's range stops at its edge."""
-    syllables = [
-        replace(
-            s, notes=[replace(n, onset=n.onset + ticks, pitch=min(max(n.pitch + semitones, 0), 127)) for n in s.notes]
-        )
-        for s in line.syllables
-    ]
-    return replace(line, syllables=syllables)
-
-
 def fit_edges(values: np.ndarray) -> dict[str, list[float]]:
-    """The 63 edges that cut each attribute's values (lines, 12) into classes as equal as ties allow."""
+    """Return the 63 edges that cut each attribute's values (lines, 12) into classes of about equal size."""
     edges = np.sort(values, axis=0)[np.arange(1, CLASSES) * len(values) // CLASSES]
     return dict(zip(NAMES, edges.T.tolist(), strict=True))
 
 
 def classify(values: np.ndarray, edges: dict[str, list[float]]) -> np.ndarray:
-    """Attribute values (lines, 12) as classes: the number of edges strictly below each. NaN is `ABSENT`."""
+    """Turn attribute values (lines, 12) into classes, by counting the edges below each. NaN becomes `ABSENT`."""
     classes = np.stack([np.searchsorted(edges[name], values[:, i] - 1e-9) for i, name in enumerate(NAMES)], 1)
     return np.where(np.isnan(values), ABSENT, classes)
 
 
 @dataclass(frozen=True)
 class SyllableConditions:
-    """`rows` has a row a syllable and a column a condition; `lines` and `slots` place each syllable.
+    """The conditions that are known before a note is written. `rows` is (syllables, conditions).
 
-    `slots` (syllables, 2) names the parts of the line's feature vector that describe this syllable and the next.
+    `lines` gives each syllable's line. `slots` (syllables, 2) indexes the parts of the line's learned features that
+    describe this syllable and the next.
     """
 
     rows: np.ndarray
     lines: np.ndarray
     slots: np.ndarray
 
-    def place(self, cursor: Cursor) -> int:
-        """The syllable of the token that the cursor has just passed. The closing tokens take the last."""
+    def syllable_at(self, cursor: Cursor) -> int:
+        """Return the syllable of the token that the cursor has just passed. The closing tokens take the last."""
         return min(cursor.syllable - (cursor.kind is Kind.ALIGN), len(self.rows) - 1)
 
-    def conditions(
-        self, places: Sequence[int] | np.ndarray, clocks: Sequence[tuple[int, ...]] | np.ndarray
+    def of_tokens(
+        self, token_syllables: Sequence[int] | np.ndarray, clocks: Sequence[tuple[int, ...]] | np.ndarray
     ) -> np.ndarray:
-        """The conditions (tokens, table) of tokens, given each one's `place` and `conditions.clock`."""
-        rows = self.rows[places]
+        """Return the conditions (tokens, conditions) of tokens, given each one's syllable and `conditions.clock`."""
+        rows = self.rows[token_syllables]
         rows[:, CLOCK] = clocks
         return rows
 
 
-def make_script(
+def syllable_conditions(
     song: Song,
     prosody: Sequence[Sequence[Prosody]],
     config: MelodyConfig,
@@ -86,7 +81,7 @@ def make_script(
     controls: np.ndarray,
     centre: float,
 ) -> SyllableConditions:
-    """The script of a song's words. `keys`, `controls` (lines, 12) and `centre` are in the model's own pitch."""
+    """Build the conditions of a song's words. `keys`, `controls` (lines, 12) and `centre` are in the model's key."""
     counts = np.array([len(line.syllables) for line in song.lines])
     lines = np.repeat(np.arange(len(counts)), counts)
     sung = np.concatenate([np.arange(count) for count in counts])
@@ -127,7 +122,7 @@ def _words(song: Song, prosody: Sequence[Prosody], sung: np.ndarray, left: np.nd
     def neighbour(values: np.ndarray, offset: int) -> np.ndarray:
         return np.where((left >= offset) & (sung >= -offset), np.roll(values, -offset), ABSENT)
 
-    syllables, first_tone = song.syllables, 4 if song.language == "yue" else -1
+    syllables, first_tone = song.syllables, languages.rules(song.language).tone_offset
     worded = np.array([bool(syllable.text) for syllable in syllables])
     ends = np.array([syllable.word_end for syllable in syllables]) | (left == 0)
     word_place = np.where(worded, 2 * np.roll(ends, 1) + ends, ABSENT)
@@ -152,3 +147,177 @@ def _words(song: Song, prosody: Sequence[Prosody], sung: np.ndarray, left: np.nd
 def _punctuation(text: str) -> int:
     last = text.rstrip("\"'”’»)」』")[-1:]
     return next((i for i, marks in enumerate((",;:—，、；：", ".!。！…", "?？")) if last and last in marks), ABSENT)
+
+
+@dataclass(frozen=True)
+class TokenizedMelody:
+    """A melody, quantised and transposed by `shift` semitones, and its tokens. Line i starts at token `starts[i]`."""
+
+    song: Song
+    shift: int
+    tokens: np.ndarray
+    starts: np.ndarray
+
+
+@dataclass(frozen=True)
+class EncodedSong:
+    """A tokenized melody with its conditions, each token's syllable and clock, and each line's lyric ids."""
+
+    tune: TokenizedMelody
+    syllables: SyllableConditions
+    token_syllables: np.ndarray
+    clocks: np.ndarray
+    pieces: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Window:
+    """Lines `first` up to `stop` of a song, as one sequence. The `hidden` conditions or groups are left out."""
+
+    encoded: EncodedSong
+    first: int
+    stop: int
+    hidden: Collection[str] = ()
+
+
+def centre_of(song: Song) -> float:
+    """Return the melody's mean MIDI pitch."""
+    return float(np.mean([note.pitch for note in song.notes]))
+
+
+def tokenize_melody(song: Song, config: MelodyConfig, shift: int | None = None) -> TokenizedMelody:
+    """Tokenize a song's melody. `shift`, in semitones, overrides the transposition of `config.normalize`."""
+    tokenizer = RemiAligned.preset(config.tokenizer)
+    if shift is None:
+        shift = normal_shift(song.key or Key(), centre_of(song)) if config.normalize else 0
+    moved = replace(song, lines=[shift_line(line, shift) for line in song.lines])
+    tokens = np.array(tokenizer.encode(moved))
+    starts = np.flatnonzero(tokenizer.kinds[tokens] == Kind.SEQ)
+    starts[-1] = len(tokens)
+    return TokenizedMelody(tokenizer.quantize(moved), shift, tokens, starts)
+
+
+def line_keys(song: Song, shift: int) -> list[Key | None]:
+    """Return the key at each line's last note, transposed by `shift` semitones."""
+    keys = [[key for key in song.keys if key.onset <= line.notes[-1].onset] or song.keys[:1] for line in song.lines]
+    return [shift_key(earlier[-1], shift) if earlier else None for earlier in keys]
+
+
+def shifted(controls: np.ndarray, shift: int) -> np.ndarray:
+    """Transpose line attributes (lines, 12). Only the first, the mean pitch, changes."""
+    return controls + shift * (np.arange(controls.shape[1]) == 0)
+
+
+def encode(
+    song: Song,
+    prosody: Sequence[Sequence[Prosody]],
+    tune: TokenizedMelody,
+    config: MelodyConfig,
+    pieces: list[list[int]],
+) -> EncodedSong:
+    """Build every condition of a finished song. The controls are measured on its own melody."""
+    controls, centre = shifted(line_attributes(song), tune.shift), centre_of(song) + tune.shift
+    syllables = syllable_conditions(
+        song, prosody, config, keys=line_keys(song, tune.shift), controls=controls, centre=centre
+    )
+    tokenizer = RemiAligned.preset(config.tokenizer)
+    cursor = tokenizer.cursor(song.meters[0] if song.meters else None)
+    token_syllables, clocks = [], []
+    for token in tune.tokens.tolist():
+        tokenizer.advance(cursor, token)
+        token_syllables.append(syllables.syllable_at(cursor))
+        clocks.append(clock(cursor))
+    return EncodedSong(tune, syllables, np.array(token_syllables), np.array(clocks, dtype=np.int16), pieces)
+
+
+def windows(encoded: EncodedSong, max_tokens: int) -> list[Window]:
+    """Cut a song between lines into windows of about equal length. A line over `max_tokens` is a window by itself."""
+    starts = encoded.tune.starts
+    target = starts[-1] / np.ceil(starts[-1] / (0.9 * max_tokens))
+    cuts = [0]
+    for line in range(1, len(starts) - 1):
+        if starts[line] - starts[cuts[-1]] >= target or starts[line + 1] - starts[cuts[-1]] > max_tokens:
+            cuts.append(line)
+    return [Window(encoded, first, stop) for first, stop in zip(cuts, [*cuts[1:], len(starts) - 1], strict=True)]
+
+
+def examples(song: Song, config: MelodyConfig, vocabulary: Vocabulary, hidden: Collection[str] = ()) -> list[Window]:
+    """Turn a song into windows for `MelodyModel.collate`, without the `hidden` conditions or groups."""
+    melody, pieces = tokenize_melody(song, config), [vocabulary.encode(line.text) for line in song.lines]
+    encoded = encode(labelled(song), languages.analyse(song), melody, config, pieces)
+    return [replace(window, hidden=hidden) for window in windows(encoded, config.max_tokens)]
+
+
+def lyric_inputs(pieces: Sequence[Sequence[int]]) -> dict[str, np.ndarray] | None:
+    """Pad lines of lyric ids into the model's `lyrics` input. Lines without ids are left out."""
+    rows = [row for row, ids in enumerate(pieces) if ids]
+    if not rows:
+        return None
+    return {"ids": _padded([pieces[row] for row in rows], -1), "rows": np.array(rows)}
+
+
+def melody_inputs(
+    lines: Sequence[tuple[TokenizedMelody, int] | None], config: MelodyConfig
+) -> dict[str, np.ndarray] | None:
+    """Build the model's `melodies` input. Each item is the melody and line to take features from, or None."""
+    read = {row: _read(*line, config) for row, line in enumerate(lines) if line}
+    if not read:
+        return None
+    pad = octuple.PAD if config.has_slots else RemiAligned.preset(config.tokenizer).id(Kind.PAD)
+    return {
+        "ids": _padded([ids for ids, _ in read.values()], pad),
+        "picks": np.stack([picks for _, picks in read.values()]),
+        "rows": np.array(list(read)),
+    }
+
+
+def _padded(rows: Sequence[Any], pad: int) -> np.ndarray:
+    padded = np.full((len(rows), max(map(len, rows)), *np.shape(rows[0])[1:]), pad)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return padded
+
+
+def _read(tune: TokenizedMelody, index: int, config: MelodyConfig) -> tuple[np.ndarray, np.ndarray]:
+    """Return a line's ids for the VQ-VAE, and for each slot the positions of its syllable's first and last note."""
+    if not config.has_slots:
+        stop = min(tune.starts[index + 1], len(tune.tokens) - 2)
+        return tune.tokens[tune.starts[index] : stop][:_MAX_FEATURE_TOKENS], np.zeros(0, dtype=int)
+    line, slots = tune.song.lines[index], config.feature_slots
+    meter, position = tune.song.locate(line.notes[0].onset)
+    alone = replace(tune.song, lines=[shift_line(line, ticks=position - line.notes[0].onset)])
+    tuples = octuple.encode(replace(alone, meters=[replace(meter, onset=0)]))
+    window = next(octuple.windows(tuples.values, _MAX_FEATURE_TOKENS))
+    bounds = np.cumsum([0, *(len(syllable.notes) for syllable in line.syllables)])
+    syllables = (2 * np.arange(slots) + 1) * len(line.syllables) // (2 * slots)
+    rows = tuples.melody[np.stack([bounds[syllables], bounds[syllables + 1] - 1], 1)]
+    return window.ids, np.minimum(rows, window.stop - 1) + 1
+
+
+def collate(batch: Sequence[Window], config: MelodyConfig) -> dict[str, Any]:
+    """Pack windows end to end, as arrays named like the arguments of `MelodyModel.forward`."""
+    columns: list[tuple[np.ndarray, ...]] = []
+    pieces: list[list[int]] = []
+    melodies: list[tuple[TokenizedMelody, int] | None] = []
+    kinds = RemiAligned.preset(config.tokenizer).kinds
+    for window in batch:
+        encoded, tune, lines = window.encoded, window.encoded.tune, range(window.first, window.stop)
+        span = slice(tune.starts[window.first], min(tune.starts[window.stop], len(tune.tokens) - 1))
+        labels = tune.tokens[span.start + 1 : span.stop + 1]
+        if not tune.song.meters:
+            labels = np.where(np.isin(kinds[labels], (Kind.BAR, Kind.BEAT)), ANY_TIME, labels)
+        token_syllables = encoded.token_syllables[span]
+        classes = encoded.syllables.of_tokens(token_syllables, encoded.clocks[span])
+        classes[:, [row.name in window.hidden or row.group in window.hidden for row in TABLE]] = ABSENT
+        numbers = encoded.syllables.lines[token_syllables] - window.first + len(pieces)
+        columns.append((tune.tokens[span], classes, numbers, encoded.syllables.slots[token_syllables], labels))
+        shown = [name for name in config.conditions if name not in window.hidden]
+        pieces += [encoded.pieces[line] if "meaning" in shown else [] for line in lines]
+        melodies += [(tune, line) if "features" in shown else None for line in lines]
+    names = ("input_ids", "conditions", "lines", "slots", "labels")
+    return {
+        **{name: np.concatenate(parts) for name, *parts in zip(names, *columns, strict=True)},
+        "lengths": [len(tokens) for tokens, *_ in columns],
+        "lyrics": lyric_inputs(pieces),
+        "melodies": melody_inputs(melodies, config),
+    }

@@ -1,34 +1,28 @@
-"""Fills in what a plan leaves out, from the lyrics and their sections, and puts it in the model's terms."""
+"""Fills in what a plan leaves out, from the lyrics and their sections, and converts it to the model's units."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mmsong.errors import MmsongError
-from mmsong.melody.config import MelodyConfig
+from mmsong.languages.labels import labelled
+from mmsong.melody.config import MelodyConfig, MelodyDecoding
 from mmsong.melody.inputs import normal_shift
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps
 from mmsong.song import Key, Meter, Song, Tempo, pitch_name
-from mmsong.song.labels import labelled
 
 DEFAULT_RANGE = (57, 76)
 _KEYS = {False: ("C", "D", "Eb", "F", "G"), True: ("Am", "Bm", "Cm", "Dm", "Em")}
 _TEMPOS = {"negative": 80, "neutral": 96, "positive": 108}
-_LIFTS = {"verse": -0.1, "prechorus": 0.02, "chorus": 0.14, "bridge": 0.08}
-"""How far each section lies above the middle of the range, as a share of the range."""
-_ARCH = (-0.03, 0.0, 0.07, -0.04)
-"""The same for the four quarters of a section: it climbs, and comes home."""
-_COMFORTABLE = 22
-"""The most semitones of a range that a planned melody spreads over."""
 
 
 @dataclass(frozen=True)
 class ResolvedPlan:
-    """A whole plan for some words. `song` has them with every label, the key, the metre and the tempo.
+    """A complete plan. `song` has the words, with every label, the key, the metre and the tempo.
 
-    Pitches are the model's own, `shift` semitones above the song's. `asked` (lines, 12) has the raw attribute values
-    that the user gave, and NaN elsewhere; `planned` has the planner's as well.
+    Pitches are in the model's key, `shift` semitones above the song's. `asked` (lines, 12) has the attribute values
+    that the user gave, and NaN elsewhere. `planned` adds the planner's own.
     """
 
     song: Song
@@ -40,11 +34,11 @@ class ResolvedPlan:
     planned: np.ndarray
 
 
-def make_brief(
-    lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Generator, *, shape: bool
+def resolve_plan(
+    lyrics: Song, plan: Plan, config: MelodyConfig, decoding: MelodyDecoding, rng: np.random.Generator
 ) -> ResolvedPlan:
-    """Settle everything. With `shape`, lines without a height get one, so that a chorus lifts."""
-    song = _settled(lyrics, plan, config, rng)
+    """Complete a plan. With `decoding.musical`, lines without a height get one, so that a chorus lies higher."""
+    song = _with_defaults(lyrics, plan, config, rng)
     _check_parts(song, plan)
     controls = [plan.of_line(number, line.section) for number, line in enumerate(song.lines, 1)]
     heights = [height for line in controls if isinstance(height := line.get("height"), int | float)]
@@ -74,7 +68,7 @@ def make_brief(
         return float(nearest) if abs(nearest - value) <= 1e-3 * value else value
 
     asked = np.array([[raw(name, line.get(name)) for name in TERMS] for line in controls])
-    outline = _outline(song, *usual, rng)
+    outline, shape = _outline(song, *usual, decoding, rng), decoding.musical
     if "height" in plan.controls:
         # A height for the whole song moves its outline rather than flattening it.
         general = replace(plan, controls={})
@@ -96,14 +90,14 @@ def make_brief(
 
 
 def with_labels(lyrics: Song, plan: Plan) -> Song:
-    """A copy of the words with an emotion, and a section for every line."""
+    """Return a copy of the words with an emotion, and with a section for every line."""
     song = labelled(replace(lyrics, emotion=plan.emotion or lyrics.emotion))
     for number, (given, line) in enumerate(zip(lyrics.lines, song.lines, strict=True), 1):
         line.section = given.section or plan.labels.get(number, line.section)
     return song
 
 
-def _settled(lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Generator) -> Song:
+def _with_defaults(lyrics: Song, plan: Plan, config: MelodyConfig, rng: np.random.Generator) -> Song:
     if plan.style and plan.style not in config.styles:
         raise MmsongError(f"the style is {plan.style!r}. This model knows {', '.join(config.styles) or 'none'}.")
     song = with_labels(lyrics, plan)
@@ -122,7 +116,7 @@ def _check_parts(song: Song, plan: Plan) -> None:
     if beyond := [number for number in plan.lines if number > len(song.lines)]:
         raise MmsongError(
             f"the plan has a line {beyond[0]}, and the lyric has {len(song.lines)} lines. "
-            "Remove it, or use --like, which fits one song's plan to other words."
+            "Remove it, or use `like=`, which fits one song's plan to other words."
         )
     sections = dict.fromkeys(str(line.section).lower() for line in song.lines)
     if missing := [name for name in plan.sections if name not in sections]:
@@ -133,17 +127,18 @@ def _check_parts(song: Song, plan: Plan) -> None:
 
 
 def _range_around(heights: list[float], *, whole: bool) -> tuple[int, int]:
-    """The default range, stretched to hold the heights that were asked for; if every line has one, just those."""
+    """Stretch the default range to hold the given heights. If every line has one (`whole`), hold only those."""
     bounds = [round(height) + reach for height in heights for reach in (-7, 7)] + ([] if whole else [*DEFAULT_RANGE])
     return max(0, min(bounds)), min(127, max(bounds))
 
 
-def _outline(song: Song, low: int, high: int, rng: np.random.Generator) -> np.ndarray:
-    """A mean pitch for each line."""
-    contrast = len({line.section for line in song.lines}) > 1
+def _outline(song: Song, low: int, high: int, decoding: MelodyDecoding, rng: np.random.Generator) -> np.ndarray:
+    """Plan a mean MIDI pitch for each line."""
+    lifts = decoding.section_lifts if len({line.section for line in song.lines}) > 1 else {}
+    arch, span = decoding.section_arch, min(high - low, decoding.outline_range)
     shares = [
-        contrast * _LIFTS.get(line.section or "", 0.0) + _ARCH[round(3 * index / max(1, len(section) - 1))]
+        lifts.get(line.section or "", 0.0) + arch[round((len(arch) - 1) * index / max(1, len(section) - 1))]
         for section in song.sections
         for index, line in enumerate(section)
     ]
-    return (low + high) / 2 + (np.array(shares) + rng.normal(0, 0.025, len(shares))) * min(high - low, _COMFORTABLE)
+    return (low + high) / 2 + (np.array(shares) + rng.normal(0, decoding.height_noise, len(shares))) * span

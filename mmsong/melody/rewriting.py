@@ -1,4 +1,4 @@
-"""New tunes for some lines of a song, in the time that those lines had. Everything else stays as it is."""
+"""Writes new tunes for some lines of a song, in the time that those lines had, and leaves the rest unchanged."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -7,19 +7,20 @@ from statistics import median_low
 import numpy as np
 
 from mmsong.errors import MmsongError
-from mmsong.melody.backend import Job
-from mmsong.melody.batching import line_keys
-from mmsong.melody.inputs import shift_line
-from mmsong.melody.pipeline import MelodyPipeline, TimeWindow
+from mmsong.melody.constraints import TimeWindow
+from mmsong.melody.decoding import Job
+from mmsong.melody.inputs import line_keys
+from mmsong.melody.pipeline import MelodyPipeline
 from mmsong.melody.planner import ResolvedPlan
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.plans import Plan, plan_of
-from mmsong.song import Line, Song
+from mmsong.song import Line, Note, Song
 from mmsong.song.labels import wording
+from mmsong.song.transforms import map_notes, shift_line
 
 
 def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
-    """`kept` under the words of `lyrics`. The lines to be rewritten, which count from 1, have no notes."""
+    """Put the words of `lyrics` on `kept`, and remove the notes of the lines to be rewritten, which count from 1."""
     if not kept.has_melody:
         raise MmsongError("the song to keep has no melody. Give one with notes.")
     given = iter(lyrics.lines)
@@ -31,7 +32,7 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
             "Start from its own words: `mmsong convert SONG words.txt`."
         )
     if not numbers or not all(1 <= number <= len(kept.lines) for number in numbers):
-        raise MmsongError(f"give --lines with the lines to rewrite, from 1 to {len(kept.lines)}.")
+        raise MmsongError(f"give `lines=` with the lines to rewrite, from 1 to {len(kept.lines)}.")
     lines = []
     for number, (old, new) in enumerate(zip(kept.lines, lyrics.lines, strict=True), 1):
         syllables = new.syllables
@@ -39,7 +40,7 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
             if wording(old) != wording(new):
                 raise MmsongError(
                     f"line {number} has {len(syllables)} syllables, and its tune has room for {len(old.syllables)}. "
-                    "Change the words, or add it to --lines."
+                    "Change the words, or add it to `lines=`."
                 )
             syllables = old.syllables
         elif number not in numbers:
@@ -50,7 +51,7 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
 
 
 def kept_plan(kept: Song, plan: Plan, numbers: Collection[int]) -> Plan:
-    """The user's plan over the key of those lines and the song's metre, tempo and range, with a little room."""
+    """Combine the user's plan with the key of those lines, and with the song's metre, tempo and range."""
     keys = line_keys(kept, 0)
     if len({key and key.name for key in (keys[number - 1] for number in numbers)}) > 1:
         raise MmsongError("those lines are in different keys. Rewrite each key's lines in a run of their own.")
@@ -60,40 +61,40 @@ def kept_plan(kept: Song, plan: Plan, numbers: Collection[int]) -> Plan:
         own = replace(own, key=plan.key)
     for name in ("key", "meter", "tempo"):
         if getattr(plan, name) and getattr(own, name) and getattr(plan, name) != getattr(own, name):
-            raise MmsongError(f"the lines that are kept fix the {name}. Leave --{name} out.")
+            raise MmsongError(f"the lines that are kept fix the {name}. Leave `{name}=` out.")
     assert own.range
     margin = max(0, 13 - (own.range[1] - own.range[0])) // 2
     bounds = plan.range or (max(0, own.range[0] - margin), min(127, own.range[1] + margin))
     return replace(plan.over(replace(own, lines={}, range=None)), range=bounds)
 
 
-def guided(brief: ResolvedPlan, kept: Song) -> ResolvedPlan:
-    """The brief, with each line planned at its old height, and at the pace that fills its old time."""
-    old, planned = line_attributes(kept), brief.planned.copy()
-    growth = [len(a.syllables) / len(b.syllables) for a, b in zip(brief.song.lines, kept.lines, strict=True)]
+def with_old_outline(plan: ResolvedPlan, kept: Song) -> ResolvedPlan:
+    """Plan each line at its old height, and at the pace that fills its old time."""
+    old, planned = line_attributes(kept), plan.planned.copy()
+    growth = [len(a.syllables) / len(b.syllables) for a, b in zip(plan.song.lines, kept.lines, strict=True)]
     height, pace = NAMES.index("PM"), NAMES.index("ND")
-    planned[:, height] = np.clip(old[:, height] + brief.shift, brief.low, brief.high)
+    planned[:, height] = np.clip(old[:, height] + plan.shift, plan.low, plan.high)
     planned[:, pace] = old[:, pace] * growth
-    return replace(brief, planned=np.where(np.isnan(brief.asked), planned, brief.asked))
+    return replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
 
 
-def rewrite(kept: Song, words: Song, composer: MelodyPipeline, tell: Callable[[int], None]) -> Job[Song]:
-    """`words`, from `with_words`, with a tune for each line that has none. After each, `tell` how many there are."""
-    song, shift, grid = words.copy(), composer.brief.shift, composer.grid
-    context = composer.decoder.tokenizer.quantize(kept).lines
+def rewrite(kept: Song, words: Song, pipeline: MelodyPipeline, report: Callable[[int], None]) -> Job[Song]:
+    """Write a tune for each line of `words` that has none, and call `report` with their number after each."""
+    song, shift, grid = words.copy(), pipeline.plan.shift, pipeline.grid
+    context = pipeline.decoder.tokenizer.quantize(kept).lines
     empty = [index for index, line in enumerate(song.lines) if not line.notes]
     for index in range(empty[-1] + 1):
         if song.lines[index].notes:
-            composer.keep(shift_line(context[index], shift))
+            pipeline.append(shift_line(context[index], shift))
             continue
-        slot = _slot(kept, song, index, composer.decoder.cursor.end, grid)
-        composer.keep((yield from composer.write(index, slot)))
-        written = in_ticks(composer.lines[-1], song.ticks_per_quarter, grid, -shift)
+        window = _window(kept, song, index, pipeline.decoder.cursor.end, grid)
+        pipeline.append((yield from pipeline.write_line(index, window)))
+        written = in_ticks(pipeline.lines[-1], song.ticks_per_quarter, grid, -shift)
         velocity = median_low(note.velocity for note in kept.lines[index].notes)
         for syllable in written.syllables:
             syllable.notes = [replace(note, velocity=velocity) for note in syllable.notes]
         song.lines[index] = _with_notes_of(written, song.lines[index])
-        tell(len(empty))
+        report(len(empty))
     return song
 
 
@@ -103,11 +104,11 @@ def _without_notes(line: Line) -> Line:
 
 def _with_notes_of(tune: Line, words: Line) -> Line:
     pairs = zip(words.syllables, tune.syllables, strict=True)
-    return replace(words, syllables=[replace(word, notes=slot.notes) for word, slot in pairs])
+    return replace(words, syllables=[replace(word, notes=sung.notes) for word, sung in pairs])
 
 
-def _slot(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWindow:
-    """A line's room in steps: from about where it started, not before step `after`, to a breath before the next."""
+def _window(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWindow:
+    """Return a line's time: from about its old start, but not before step `after`, to a breath before the next."""
     sixteenth, ticks, syllables = grid // 4, kept.ticks_per_quarter, len(song.lines[index].syllables)
     onset = kept.lines[index].notes[0].onset * 4 // ticks
     before = song.lines[index - 1].notes[-1].end if index else 0
@@ -128,19 +129,12 @@ def _slot(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWind
 
 
 def in_ticks(line: Line, ticks_per_quarter: int, grid: int, semitones: int) -> Line:
-    """A line of the model's, in a song's ticks and moved by semitones."""
+    """Convert a line from tokenizer steps to a song's ticks, and transpose it."""
 
     def tick(step: int) -> int:
         return step * ticks_per_quarter // grid
 
-    syllables = [
-        replace(
-            syllable,
-            notes=[
-                replace(n, onset=tick(n.onset), duration=tick(n.end) - tick(n.onset), pitch=n.pitch + semitones)
-                for n in syllable.notes
-            ],
-        )
-        for syllable in line.syllables
-    ]
-    return replace(line, syllables=syllables)
+    def convert(note: Note) -> Note:
+        return Note(tick(note.onset), tick(note.end) - tick(note.onset), note.pitch + semitones, note.velocity)
+
+    return map_notes(line, convert)

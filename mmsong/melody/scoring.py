@@ -1,17 +1,14 @@
-"""How likely the melody model finds a given setting of some words."""
+"""Measures how likely the melody model finds a given melody for some words."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 
-from mmsong import languages
-from mmsong.melody import batching
+from mmsong.melody import inputs
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
 from mmsong.melody.model import MelodyModel
 from mmsong.song import Song
-from mmsong.song.labels import labelled
 
 _WINDOWS_A_BATCH = 16
 
@@ -20,18 +17,15 @@ _WINDOWS_A_BATCH = 16
 def line_losses(
     model: MelodyModel, songs: Sequence[Song], hidden: Collection[str] = UNKNOWN_FROM_LYRICS
 ) -> list[np.ndarray]:
-    """For each song, an array (lines, 2): the nats of each line's tokens given the lines before, and their count.
+    """Return an array (lines, 2) for each song: each line's loss in nats given the lines before, and its tokens.
 
-    The model is not told the `hidden` conditions or groups; by default, all that would give the melody away.
+    The model is not told the `hidden` conditions or groups. By default, those are all that would give the melody away.
     """
-    pieces, windows = model.vocabulary(), list[batching.Window]()
-    for song in songs:
-        lyrics, tune = [pieces.encode(line.text) for line in song.lines], batching.make_tune(song, model.config)
-        encoded = batching.encode(labelled(song), languages.analyse(song), tune, model, lyrics)
-        windows += [replace(window, hidden=hidden) for window in batching.windows(encoded, model.config.max_tokens)]
+    vocabulary = model.vocabulary()
+    windows = [window for song in songs for window in inputs.examples(song, model.config, vocabulary, hidden)]
     rows = [np.zeros((0, 2))]
     for start in range(0, len(windows), _WINDOWS_A_BATCH):
-        batch = batching.collate(windows[start : start + _WINDOWS_A_BATCH], model)
+        batch = model.collate(windows[start : start + _WINDOWS_A_BATCH])
         batch = {key: value.to(model.device) if torch.is_tensor(value) else value for key, value in batch.items()}
         labels, lines = batch.pop("labels"), batch["lines"].cpu().numpy()
         losses = model.token_losses(model(**batch).logits, labels).cpu().numpy()

@@ -13,17 +13,17 @@ FILE = "lyrics.model"
 MAX_PIECES = 128
 _COVERAGE = 0.99
 _FIXED, _SMALL = 260, 600
-"""The pieces that any vocabulary has (bytes and marks), and those that an adapter's aims at."""
+"""The number of byte and control pieces in every vocabulary, and the usual size of an adapter's vocabulary."""
 
 
 def train_vocabulary(lines: Sequence[str], size: int) -> bytes:
-    """A sentencepiece model of about `size` pieces; more if the common characters alone need more."""
+    """Train a sentencepiece model of about `size` pieces, or more if the common characters need more."""
     texts = sorted({line.lower() for line in lines})
     return _train(texts, max(size, _room_for_characters(texts)), "nmt_nfkc")
 
 
 def train_small_vocabulary(lines: Sequence[str], most: int) -> bytes:
-    """An adapter's: at most `most` pieces, so rarer characters may stay bytes, and no 240 kB table of normal forms."""
+    """Train an adapter's vocabulary of at most `most` pieces, without the 240 kB table of Unicode normal forms."""
     texts = sorted({line.lower() for line in lines})
     rare = [character for character, _ in Counter("".join(texts)).most_common()[(most - _FIXED) // 2 :]]
     texts = [text.translate(dict.fromkeys(map(ord, rare), " ")) for text in texts]
@@ -31,7 +31,7 @@ def train_small_vocabulary(lines: Sequence[str], most: int) -> bytes:
 
 
 def respelt(new: bytes, old: bytes) -> list[list[int]]:
-    """For each piece of a new vocabulary, the ids with which an old one spells it."""
+    """Return, for each piece of a new vocabulary, the ids that spell it in an old one."""
     ours, theirs = (sentencepiece.SentencePieceProcessor(model_proto=model) for model in (new, old))
     pieces = map(ours.id_to_piece, range(len(ours)))
     return [[known] if (known := theirs.piece_to_id(x)) else theirs.encode(x) or [known] for x in pieces]
@@ -60,7 +60,7 @@ def _train(texts: list[str], size: int, normalization: str) -> bytes:
 
 
 class Vocabulary:
-    """A line's text to ids, after a line-start id. With `characters`, one that is not among them is left out."""
+    """Encodes a line's text, after a line-start id. With `characters`, unknown characters are left out."""
 
     def __init__(self, model: bytes | None = None, characters: str | None = None) -> None:
         try:
@@ -73,7 +73,7 @@ class Vocabulary:
         return len(self.pieces) if self.pieces else len(self.characters) + 1
 
     def encode(self, text: str) -> list[int]:
-        """At most `MAX_PIECES` ids; none for a line without words."""
+        """Return at most `MAX_PIECES` ids, or none for a line without words."""
         if not text:
             return []
         if self.pieces:

@@ -1,6 +1,6 @@
-"""A melody's plan in musical terms: measured from a song, or written by the user. No torch."""
+"""Describes a melody in musical terms. A plan is measured from a song, or written by the user."""
 
-from mmsong.plans.measuring import match_lines, plan_like, plan_of
+from mmsong.plans.measuring import plan_like, plan_of
 from mmsong.plans.plan import Plan
 
-__all__ = ["Plan", "match_lines", "plan_like", "plan_of"]
+__all__ = ["Plan", "plan_like", "plan_of"]

@@ -1,17 +1,19 @@
-"""A song's own plan, and the same plan fitted to other words."""
+"""Measures a song's plan, and fits that plan to other words."""
 
 from dataclasses import replace
 
 from mmsong.errors import MmsongError
+from mmsong.languages.labels import labelled
 from mmsong.metrics.attributes import line_attributes
 from mmsong.plans.plan import Plan
 from mmsong.plans.terms import TERMS, beat_steps
 from mmsong.song import Song
-from mmsong.song.labels import EMOTIONS, labelled, wording
+from mmsong.song.labels import EMOTIONS, wording
+from mmsong.song.sections import match_lines
 
 
 def plan_of(song: Song) -> Plan:
-    """The plan that a song's melody follows. Sections that it does not name are rule-labelled."""
+    """Measure the plan that a song's melody follows. Sections that it does not name are found by rule."""
     if not song.has_melody:
         raise MmsongError("a plan describes a melody, and this song has none. Give a song with notes.")
     meter = song.locate(song.notes[len(song.notes) // 2].onset)[0] if song.meters else None
@@ -31,32 +33,9 @@ def plan_of(song: Song) -> Plan:
     )
 
 
-def match_lines(lyrics: Song, other: Song) -> list[int]:
-    """For each line of `lyrics`, the index of its counterpart in `other`.
-
-    With as many lines, each takes its own. Otherwise the second chorus takes the second chorus, or the last if there
-    are fewer, and a section that `other` lacks takes its verse; within a section, the first and last lines match.
-    """
-    if len(lyrics.lines) == len(other.lines):
-        return list(range(len(other.lines)))
-    spans: dict[str | None, list[range]] = {}
-    start = 0
-    for section in labelled(other).sections:
-        spans.setdefault(section[0].section, []).append(range(start, start + len(section)))
-        start += len(section)
-    matches, seen = [], list[str | None]()
-    for section in labelled(lyrics).sections:
-        label = section[0].section
-        choices = spans.get(label) or spans.get("verse") or next(iter(spans.values()))
-        span = choices[min(seen.count(label), len(choices) - 1)]
-        seen.append(label)
-        matches += [span[round(i * (len(span) - 1) / max(1, len(section) - 1))] for i in range(len(section))]
-    return matches
-
-
 def plan_like(other: Song, lyrics: Song) -> Plan:
-    """The plan of `other`, with a line for each line of `lyrics`. A line that returns has its first plan again."""
-    plan, matches = plan_of(other), match_lines(lyrics, other)
+    """Fit the plan of `other` to the lines of `lyrics`. A repeated line gets the plan of its first occurrence."""
+    plan, matches = plan_of(other), match_lines(labelled(lyrics), labelled(other))
     firsts: dict[tuple[str | None, str], int] = {}
     lines, labels = {}, {}
     for number, (line, match) in enumerate(zip(labelled(lyrics).lines, matches, strict=True), 1):

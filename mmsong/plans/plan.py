@@ -1,4 +1,4 @@
-"""`Plan`, and its YAML form."""
+"""`Plan`, and how it is read from and written to YAML."""
 
 import os
 import unicodedata
@@ -58,7 +58,7 @@ class Plan:
 
     @classmethod
     def parse(cls, values: object) -> "Plan":
-        """A plan from the mapping that its YAML holds. A value of None, or an empty one, counts as left out."""
+        """Build a plan from the mapping that its YAML holds. A value that is None or empty counts as left out."""
         given = _mapping(values, "the plan")
         check_keys(given, [*_SETTINGS, *TERMS, "sections", "lines"])
         text = {name: str(given[name]).strip() for name in _SETTINGS if name in given}
@@ -85,7 +85,7 @@ class Plan:
         )
 
     def to_yaml(self) -> str:
-        """The text that `read` takes."""
+        """Return the YAML text that `read` takes."""
         settings = {
             "key": self.key and self.key.name,
             "meter": self.meter and self.meter.name,
@@ -103,7 +103,7 @@ class Plan:
         return yaml.safe_dump(values | {k: v for k, v in parts.items() if v}, sort_keys=False, allow_unicode=True)
 
     def over(self, base: "Plan") -> "Plan":
-        """`base`, overruled wherever this plan speaks. Its heights follow a change of key or of range."""
+        """Override `base` with whatever this plan sets. The heights of `base` follow a change of key or range."""
         base = base._moved(self.key, self.range)
         lines = {
             n: _without(c, self.controls, self.sections.get(base.labels.get(n, "").lower(), {}))
@@ -119,7 +119,7 @@ class Plan:
         )
 
     def of_line(self, number: int, section: str | None) -> Controls:
-        """The controls that apply to a line."""
+        """Return the controls that apply to a line."""
         return self.controls | self.sections.get((section or "").lower(), {}) | self.lines.get(number, {})
 
     def _moved(self, key: Key | None, bounds: tuple[int, int] | None) -> "Plan":

@@ -1,4 +1,4 @@
-"""The twelve line attributes by musical names and in musical units."""
+"""Gives the twelve line attributes their musical names and units."""
 
 import math
 import re
@@ -10,12 +10,12 @@ from mmsong.metrics.attributes import STEPS_PER_QUARTER
 from mmsong.song import Meter, parse_pitch, pitch_name
 
 LEVELS = {"very low": 0.03, "low": 0.15, "medium": 0.5, "high": 0.85, "very high": 0.97}
-"""Each level's place among the lines that the model was trained on; for `height`, its place in the singer's range."""
+"""Each level's quantile among the training lines. For `height`, it is a place in the singer's range."""
 
 
 @dataclass(frozen=True)
 class Term:
-    """An attribute's name in a plan, its bounds there, and the way to and from its raw value, given a beat's steps."""
+    """A control's attribute, its bounds, and its conversions to and from that attribute, given the steps in a beat."""
 
     attribute: str
     most: float
@@ -42,16 +42,16 @@ TERMS = {
     "pace": Term("ND", 1000, 0, lambda value, beat: value / beat, lambda raw, beat: raw * beat),
     "notes_per_syllable": Term("Align", 1000, 1, lambda value, _: 1 / value, lambda raw, _: 1 / raw),
 }
-"""In the order of `attributes.NAMES`."""
+"""The controls, in the order of `attributes.NAMES`."""
 
 
 def beat_steps(meter: Meter | None) -> int:
-    """The attribute steps in a beat."""
+    """Return the length of a beat in the attributes' steps."""
     return (meter or Meter()).beat_ticks(STEPS_PER_QUARTER)
 
 
 def parse_value(name: str, value: object, where: str) -> float | str:
-    """A term's value as a level or a number. A height is a pitch name with optional cents: `E4`, `E4+30`."""
+    """Parse a control's value as a level or a number. A height is a pitch name with optional cents: `E4+30`."""
     if isinstance(value, str) and (level := " ".join(value.lower().replace("_", " ").split())) in LEVELS:
         return level
     term = TERMS[name]
@@ -68,7 +68,7 @@ def parse_value(name: str, value: object, where: str) -> float | str:
 
 
 def show_value(name: str, value: float | str) -> float | str:
-    """A value as `parse_value` reads it, to four figures."""
+    """Format a value as `parse_value` reads it, to four figures."""
     if isinstance(value, str):
         return value
     if name == "height":

@@ -1,7 +1,7 @@
-"""The evidence for line ends, as named cues such as `rest=3`. `phrases` gives each name a weight.
+"""Describes possible line ends by named features such as `rest=3`. `phrases` gives each name a weight.
 
-Lengths are relative to the syllables around them, so neither the tempo nor the notated values matter.
-A gap's number is that of the syllable after it; gap 0 is the start.
+Lengths are relative to the syllables around them, so neither the tempo nor the notated values matter. A gap has the
+index of the syllable after it, so gap 0 is the start.
 """
 
 from bisect import bisect
@@ -30,7 +30,7 @@ class WordRules(Protocol):
 
 
 class BoundaryFeatures:
-    """The cues of one stretch of a song. `kind` says what it has: `words` on notes, `notes` alone or `text` alone."""
+    """The features of a stretch of a song. `kind` is `words` on notes, `notes` alone or `text` alone."""
 
     def __init__(self, song: Song, syllables: Sequence[Syllable], language: WordRules | None) -> None:
         self.gaps: list[list[str]] = [[] for _ in range(len(syllables) + 1)]
@@ -47,7 +47,7 @@ class BoundaryFeatures:
                 self._add_metre(song, syllables, pauses)
 
     def line(self, start: int, stop: int) -> tuple[str, str]:
-        """The cues of a line from one gap to another: its syllables, and its bars up to the next line."""
+        """Return the features of a line between two gaps: its syllables, and its bars up to the next line."""
         timed = self._bars and stop < len(self._bars)
         bars = bisect(_BARS, self._bars[stop] - self._bars[start]) if timed else "unknown"
         return f"syllables={stop - start} {self._style}", f"bars={bars} {self._style}"
@@ -60,19 +60,19 @@ class BoundaryFeatures:
         nouns = bool(language and language.capitalises_nouns)
         case = _case(texts, marks, capitals, nouns)
         for index, gap in pairwise(index for index, syllable in enumerate(syllables) if syllable.text):
-            cues, mark, last, following = self.gaps[gap], marks[index], texts[index], texts[gap]
-            cues.append(f"mark={mark if punctuated or mark != 'none' else 'unused'}")
+            features, mark, last, following = self.gaps[gap], marks[index], texts[index], texts[gap]
+            features.append(f"mark={mark if punctuated or mark != 'none' else 'unused'}")
             if case != "unused" and not (nouns and capitals[gap] and mark == "none"):
                 letter = "capital" if capitals[gap] else "small" if following[:1].islower() else "other"
-                cues.append(f"letter={letter} {case} {'unmarked' if mark == 'none' else 'marked'}")
+                features.append(f"letter={letter} {case} {'unmarked' if mark == 'none' else 'marked'}")
             if language:
                 whole_before = not index or syllables[index - 1].word_end
-                cues += ["leaning"] * (whole_before and last.lower() in language.leaning_words)
-                cues += ["opening"] * (syllables[gap].word_end and following.lower() in language.opening_words)
+                features += ["leaning"] * (whole_before and last.lower() in language.leaning_words)
+                features += ["opening"] * (syllables[gap].word_end and following.lower() in language.opening_words)
         self._add_repeats("words", [text.lower() or index for index, text in enumerate(texts)], 3)
 
     def _add_rhythm(self, syllables: Sequence[Syllable], quarter: int) -> list[float]:
-        """Returns the pause at each gap: how long its syllable lasts, rest included, against its neighbours."""
+        """Add rhythm features, and return the pause at each gap: its syllable's time relative to those nearby."""
         onsets = [syllable.notes[0].onset for syllable in syllables]
         spans = [b - a for a, b in pairwise([*onsets, syllables[-1].notes[-1].end])]
         units = [median(spans[max(0, index - 12) : index + 12]) for index in range(len(spans))]
@@ -138,7 +138,7 @@ class BoundaryFeatures:
         self._add_echoes("same place", [step % 48 for step in steps], pauses)
 
     def _add_repeats(self, name: str, items: Sequence[Hashable], length: int) -> None:
-        """A passage that comes twice tends to start a line where its two lead-ins differ, and to end one likewise."""
+        """Mark the start and end of each repeated passage, where what precedes or follows its occurrences differs."""
         before, after = defaultdict(set), defaultdict(set)
         passages = [tuple(items[start : start + length]) for start in range(len(items) - length + 1)]
         for start, passage in enumerate(passages):
@@ -149,7 +149,7 @@ class BoundaryFeatures:
             self.gaps[start + length] += [f"{name} repeat ends"] * (len(after[passage]) > 1)
 
     def _add_echoes(self, name: str, keys: Sequence[Hashable], pauses: list[float]) -> None:
-        """The mean pause at the other gaps that have the same key."""
+        """Add the mean pause at the other gaps that have the same key."""
         alike = defaultdict(list)
         for gap, key in enumerate(keys):
             alike[key].append(gap)
@@ -160,7 +160,7 @@ class BoundaryFeatures:
 
 
 def _case(texts: list[str], marks: list[str], capitals: list[bool], capital_nouns: bool) -> str:
-    """How capitals are used: to open each line as in `verse`, as in `prose`, or in no telling way."""
+    """Tell how capitals are used: to open each line as in `verse`, as in `prose`, or `unused`."""
     if not 0 < sum(capitals[1:]) < 0.5 * len(texts):
         return "unused"
     after_commas = [capital for mark, capital in zip(marks, capitals[1:], strict=False) if mark == "comma"]

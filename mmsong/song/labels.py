@@ -1,4 +1,4 @@
-"""Rule-labelled sections and emotion, for songs that come without them."""
+"""Finds sections and emotion by rule, for songs that come without them."""
 
 import re
 from collections import Counter
@@ -26,9 +26,9 @@ _NEGATIVE = re.compile(
 
 
 def find_emotion(song: Song) -> str | None:
-    """`positive` or `negative` if the words of one kind outnumber the other's two to one, else `neutral`.
+    """Return `positive` or `negative` if words of one kind outnumber the other's two to one, else `neutral`.
 
-    The word lists cover English, German and Chinese. None without words.
+    The word lists cover English, German and Chinese. A song without words gives None.
     """
     if not song.has_words:
         return None
@@ -38,15 +38,15 @@ def find_emotion(song: Song) -> str | None:
 
 
 def wording(line: Line) -> str:
-    """A line's words without case, spaces or punctuation: equal for a line and its repeat."""
+    """Return a line's words without case, spaces or punctuation, so that a line equals its repeat."""
     return "".join(filter(str.isalnum, line.text.lower()))
 
 
 def find_sections(song: Song) -> list[str]:
-    """`chorus` for a run of two or more lines that all come back, else `verse`.
+    """Label each run of two or more lines that all recur as `chorus`, and the other lines as `verse`.
 
     Lines are compared by their words or, without words, by their pitches. Pop songs repeat verses too, so where most
-    lines of a melody come back, a chorus must also lie higher than the song does on the whole.
+    lines of a melody recur, a chorus must also lie higher than the song's mean pitch.
     """
     marks = [wording(line) or tuple(note.pitch for note in line.notes) for line in song.lines]
     counts = Counter(marks)
@@ -59,7 +59,7 @@ def find_sections(song: Song) -> list[str]:
 
 
 def labelled(song: Song) -> Song:
-    """The song with an emotion and with sections. Labels that it has stay; an unlabelled line among them is verse."""
+    """Return the song with an emotion and sections. Its own labels stay, and an unlabelled line among them is verse."""
     given = any(line.section for line in song.lines)
     sections = [line.section or "verse" for line in song.lines] if given else find_sections(song)
     opens = {id(section[0]) for section in song.sections}

@@ -1,4 +1,4 @@
-"""Finding the lines of a song whose file marks none.
+"""Finds the lines of a song whose file marks none.
 
 Each way of cutting a stretch into lines is scored by the weights of its `boundary_features`: those of every gap
 that ends a line, and those of every line's length. Dynamic programming finds the best in linear time.
@@ -23,9 +23,9 @@ _PASSAGE = 4
 
 
 def find_lines(song: Song, language: WordRules | None = None) -> Song:
-    """Return a copy of the song with each line split into singable ones. `language` adds cues from the words.
+    """Return a copy of the song with each line split into singable ones. `language` adds features from the words.
 
-    The line ends that it has are kept, except around a few stray notes without words.
+    Its own line ends are kept, except around a few stray notes without words.
     """
     song = song.copy()
     song.lines = [
@@ -51,7 +51,7 @@ def _without_strays(song: Song) -> list[Line]:
 
 
 def _stretches(syllables: list[Syllable]) -> list[list[Syllable]]:
-    """A line, cut before and after each passage without words that does not fall inside a word."""
+    """Cut a line before and after each passage without words that does not fall inside a word."""
     cuts, start = {0, len(syllables)}, 0
     for worded, run in groupby(bool(syllable.text) for syllable in syllables):
         stop = start + len(list(run))
@@ -62,12 +62,12 @@ def _stretches(syllables: list[Syllable]) -> list[list[Syllable]]:
 
 
 def _awkwardness(syllables: int) -> float:
-    """Lines of one or two syllables, or of more than one breath holds, need more evidence than the corpora ask for."""
+    """Penalise lines of one or two syllables, and lines too long for one breath."""
     return 2.0 * (syllables <= 2) + 0.8 * max(0, syllables - 14)
 
 
 def closed_gaps(syllables: Sequence[Syllable]) -> list[int]:
-    """The gaps inside words, and before a stray note without one. None if the file marks hardly any word ends."""
+    """Return the gaps inside words or before a wordless note, or none if the file marks hardly any word ends."""
     closed, last = [], None
     for gap, (syllable, following) in enumerate(pairwise(syllables), 1):
         last = syllable if syllable.text else last
@@ -82,16 +82,16 @@ def _weights() -> dict[str, dict[str, float]]:
 
 
 def _best_cuts(song: Song, syllables: Sequence[Syllable], language: WordRules | None) -> list[int]:
-    cues = BoundaryFeatures(song, syllables, language)
-    weight = _weights()[cues.kind].get
-    gaps = [sum(weight(cue, 0.0) for cue in names) for names in cues.gaps]
+    features = BoundaryFeatures(song, syllables, language)
+    weight = _weights()[features.kind].get
+    gaps = [sum(weight(name, 0.0) for name in names) for names in features.gaps]
     for gap in closed_gaps(syllables):
         gaps[gap] = _INSIDE_WORD
     best = [(0.0, 0)]  # For each gap: the best score of the lines before it, and where the last of them starts.
     for stop in range(1, len(syllables) + 1):
         choices = []
         for start in range(max(0, stop - LONGEST), stop):
-            count, bars = cues.line(start, stop)
+            count, bars = features.line(start, stop)
             score = gaps[stop] + weight(count, 0.0) + weight(bars, 0.0) - _awkwardness(stop - start)
             choices.append((best[start][0] + score, start))
         best.append(max(choices))

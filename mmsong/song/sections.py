@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mmsong.song.labels import labelled, wording
+from mmsong.song.labels import wording
 from mmsong.song.song import Song
 
 
@@ -45,16 +45,16 @@ def word_sources(song: Song) -> dict[int, int]:
 
 
 def match_lines(song: Song, other: Song) -> list[int]:
-    """Return, for each line of `song`, its counterpart in `other`.
+    """Return, for each line of `song`, its counterpart in `other`. The lines of both must have section labels.
 
     Songs with as many lines match line by line. Otherwise the second chorus takes the second chorus, or the last if
     there are fewer, and a section that `other` lacks takes its verse. The first and last lines of a section match.
     """
     if len(song.lines) == len(other.lines):
         return list(range(len(other.lines)))
-    theirs = {label: [*earlier, span] for label, span, earlier in section_spans(labelled(other))}
+    theirs = {label: [*earlier, span] for label, span, earlier in section_spans(other)}
     matches = []
-    for label, span, earlier in section_spans(labelled(song)):
+    for label, span, earlier in section_spans(song):
         choices = theirs.get(label) or theirs.get("verse") or next(iter(theirs.values()))
         match = choices[min(len(earlier), len(choices) - 1)]
         matches += [match[round(i * (len(match) - 1) / max(1, len(span) - 1))] for i in range(len(span))]

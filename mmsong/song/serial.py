@@ -1,4 +1,4 @@
-"""A `Song` as plain lists and dictionaries: the content of a `.json` file and of prepared data.
+"""Converts a `Song` to and from plain lists and dictionaries, for `.json` files and prepared data.
 
 Stored songs must keep opening. A key may be added if it has a default; any other change needs a new `FORMAT`.
 """
@@ -18,7 +18,7 @@ _logger = logging.getLogger(__name__)
 
 
 def to_dict(song: Song) -> dict[str, Any]:
-    """Everything in a song but its `source`. The rarer keys are left out while they have their default."""
+    """Describe everything in a song but its `source`. The rarer keys are left out while they have their default."""
     return {
         "format": FORMAT,
         **_unless(None, title=song.title),
@@ -61,9 +61,9 @@ def _notes(notes: list[Note]) -> list[dict[str, object]]:
 
 
 def from_dict(data: object) -> Song:
-    """The song that `to_dict` described. Types are checked here, and the music by `validate`.
+    """Build the song that `to_dict` described. Types are checked here, and the music by `validate`.
 
-    An unknown key is ignored with one warning, so that what a later release adds does not lock this one out.
+    An unknown key is ignored with one warning, so that this release can open a later one's files.
     """
     if not isinstance(data, dict) or "format" not in data:
         raise MmsongError('this is not a song in mmsong\'s JSON format, which begins {"format": 1, ...}.')
@@ -87,7 +87,7 @@ _Reader = Callable[[Any, set[str]], Any]
 
 
 class _Misfit(Exception):
-    """A value of the wrong kind. Each container puts its step in front of `place` on the way out."""
+    """A value of the wrong type. Each enclosing container prefixes its key or index to `place`."""
 
     place = ""
 

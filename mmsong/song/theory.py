@@ -15,12 +15,12 @@ def _fifths_above_c(letter: str, accidental: str) -> int:
 
 
 def pitch_name(pitch: int) -> str:
-    """The name of a MIDI pitch: 60 is `C4`."""
+    """Return the name of a MIDI pitch: 60 is `C4`."""
     return f"{_PITCH_NAMES[pitch % 12]}{pitch // 12 - 1}"
 
 
 def parse_pitch(name: str) -> int:
-    """The MIDI pitch of a name such as `C4` or `F#3`."""
+    """Return the MIDI pitch of a name such as `C4` or `F#3`."""
     match = re.fullmatch(r"([A-Ga-g])([#♯b♭]?)(-1|[0-9])", name.strip())
     if match:
         pitch = _fifths_above_c(match[1], "") * 7 % 12 + _ALTER[match[2]] + 12 * (int(match[3]) + 1)
@@ -50,7 +50,7 @@ class Key:
 
     @classmethod
     def from_tonic(cls, tonic: int, minor: bool = False, onset: int = 0) -> "Key":
-        """The key on a pitch class (0 is C), spelt with the fewest accidentals."""
+        """Return the key on a pitch class (0 is C), spelt with the fewest accidentals."""
         return cls((tonic * 7 - 3 * minor + 5) % 12 - 5, minor, onset)
 
     @property
@@ -97,18 +97,18 @@ class Meter:
         return self.numerator > 3 and self.numerator % 3 == 0
 
     def bar_ticks(self, ticks_per_quarter: int) -> int:
-        """The length of a full bar."""
+        """Return the length of a full bar in ticks."""
         return max(1, 4 * ticks_per_quarter * self.numerator // self.denominator)
 
     def beat_ticks(self, ticks_per_quarter: int) -> int:
-        """The length of a felt beat: a quarter in 3/4, a dotted quarter in 6/8."""
+        """Return the length of a beat in ticks: a quarter in 3/4, a dotted quarter in 6/8."""
         return max(1, 4 * ticks_per_quarter * (3 if self.compound else 1) // self.denominator)
 
     def strength(self, position: int, ticks_per_quarter: int) -> int:
-        """The metrical weight of a position, in ticks from the bar line.
+        """Return the metrical weight of a position, which is in ticks from the bar line.
 
-        5 on the downbeat, 4 mid-bar (with four or more beats), 3 on another beat, 2 on a beat's
-        division, 1 on half of that, and 0 elsewhere.
+        It is 5 on the downbeat, 4 mid-bar (with four or more beats), 3 on another beat, 2 on a beat's division, 1 on
+        half of that, and 0 elsewhere.
         """
         bar, beat = self.bar_ticks(ticks_per_quarter), self.beat_ticks(ticks_per_quarter)
         parts = 3 if self.compound else 2

@@ -1,4 +1,4 @@
-"""What makes a `Song` valid, and the size limits that keep a broken file from taking the machine."""
+"""Checks that a `Song` is valid, and within the size limits that guard against broken files."""
 
 import math
 from collections.abc import Sequence
@@ -91,6 +91,6 @@ def _check_changes(song: Song) -> None:
         if not 1 <= meter.numerator <= 255 or meter.denominator not in (1, 2, 4, 8, 16, 32, 64, 128):
             raise MmsongError(f"the metre {meter.name} needs 1 to 255 beats, over a power of two up to 128.")
     if any(abs(key.fifths) > 7 for key in song.keys):
-        raise MmsongError("a key has more than seven sharps or flats. Use its enharmonic twin.")
+        raise MmsongError("a key has more than seven sharps or flats. Use its enharmonic equivalent.")
     if not all(math.isfinite(tempo.bpm) and tempo.bpm > 0 for tempo in song.tempos):
         raise MmsongError("a tempo must be a number above 0.")

@@ -1,4 +1,4 @@
-"""Finding the vocal line among a song's tracks, and making it one note at a time."""
+"""Finds the vocal line among a song's tracks, and makes it monophonic."""
 
 import re
 from collections import Counter
@@ -29,14 +29,14 @@ WEIGHTS = {
     "named": 3,
     "first": 1,
 }
-"""What each of `traits` is worth."""
+"""The weight of each of the `traits`."""
 
 
 def top_line(notes: Sequence[Note], ticks_per_quarter: int, sung: Collection[int] = ()) -> list[Note]:
-    """The upper voice of some notes, with no overlaps. Notes that never overlap come back as they are.
+    """Return the upper voice of some notes, without overlaps. Notes that never overlap are unchanged.
 
-    Of notes struck together (within a 32nd) the highest stays. A note held over the next is cut short,
-    unless the next is lower and ends first: that one is an inner voice, if its onset is not in `sung`.
+    Of notes struck together (within a 32nd) the highest stays. A note held over the next is cut short, unless the next
+    is lower and ends first. That one is dropped as an inner voice, if its onset is not in `sung`.
     """
     line: list[Note] = []
     for note in sorted(notes, key=lambda note: (note.onset, -note.pitch, -note.duration)):
@@ -54,12 +54,12 @@ def top_line(notes: Sequence[Note], ticks_per_quarter: int, sung: Collection[int
 
 
 def vocal_scores(tracks: Sequence[Track], ticks_per_quarter: int) -> list[float]:
-    """How much each track is like the song's vocal line; the highest wins. Every track must have notes."""
+    """Score how much each track resembles a vocal line. Every track must have notes."""
     return [sum(WEIGHTS[name] * value for name, value in own.items()) for own in traits(tracks, ticks_per_quarter)]
 
 
 def traits(tracks: Sequence[Track], ticks_per_quarter: int) -> list[dict[str, float]]:
-    """For each track, what marks a sung line, from 0 to 1. Scores and sequences tend to put that line first."""
+    """Measure each track's traits of a sung line, from 0 to 1. Files tend to put that line first."""
     bars = len({note.onset // (4 * ticks_per_quarter) for track in tracks for note in track.notes})
     return [
         {**_own_traits(track, ticks_per_quarter, bars), "first": 1 / number} for number, track in enumerate(tracks, 1)
@@ -71,7 +71,7 @@ def _ramp(value: float, none: float, full: float) -> float:
 
 
 def _own_traits(track: Track, quarter: int, bars: int) -> dict[str, float]:
-    """`bars` counts the spans of four quarter notes in which any track plays."""
+    """Measure one track. `bars` counts the spans of four quarter notes in which any track plays."""
     line = top_line(track.notes, quarter)
     steps = [abs(b.pitch - a.pitch) for a, b in pairwise(line)] or [0]
     sixteenths = [round(4 * (b.onset - a.onset) / quarter) for a, b in pairwise(line)] or [0]

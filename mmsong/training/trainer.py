@@ -21,7 +21,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerState, TrainingArguments
 
 from mmsong.errors import MmsongError
-from mmsong.melody.quantizer import Quantizer
+from mmsong.melody.vqvae import Quantizer
 from mmsong.training.budget import Budget
 from mmsong.training.examples import sizes
 from mmsong.training.muon import Muon

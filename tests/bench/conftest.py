@@ -65,7 +65,7 @@ def melodist(corpus):
             slots = [replace(syllable, notes=slot.notes) for slot, syllable in pairs]
             return replace(tune, lines=[Line(slots[start : start + 8]) for start in range(0, 32, 8)])
 
-        return SimpleNamespace(write=write, model=SimpleNamespace(has_features=True))
+        return SimpleNamespace(write=write, model=SimpleNamespace(config=SimpleNamespace(has_features=True)))
 
     return make
 

@@ -6,12 +6,12 @@ import tiny
 from lyrics.conftest import _fewer_words, encoder, make_model, saved, tiny_gpt2, writer  # noqa: F401
 
 from mmsong.bench import control
-from mmsong.melody import pipeline
+from mmsong.melody.config import DECODINGS, MelodyDecoding
 
 
 @pytest.fixture
 def model(tmp_path, monkeypatch):
-    monkeypatch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 2, 2, True))
+    monkeypatch.setitem(DECODINGS, "default", MelodyDecoding(candidates=2, controlled_candidates=2))
     monkeypatch.setattr(control, "_RESAMPLES", 20)
     tiny.melody_model().save_pretrained(tmp_path / "model")
     return tmp_path / "model"

@@ -12,11 +12,12 @@ from mmsong.bench import runner
 from mmsong.bench.speed import baselines, inputs, pairs, timing
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
-from mmsong.melody import form, pipeline
+from mmsong.melody.config import DECODINGS, MelodyDecoding
+from mmsong.song.sections import tune_sources
 
 
 def test_the_pairs_are_tabulated_with_their_ratios(tmp_path, monkeypatch):
-    monkeypatch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 2, 2, True))
+    monkeypatch.setitem(DECODINGS, "default", MelodyDecoding(candidates=2, controlled_candidates=2))
     monkeypatch.setitem(pairs.SIZES, "full", pairs.Size(song=2, lyric=4, short=1, takes=2, padded=128, rounds=1))
     monkeypatch.setattr(Systems, "melody", MelodyWriter(tiny.melody_model()))
     monkeypatch.setattr(inputs, "paper_model", lambda _: tiny.melody_model(**tiny.PAPER))
@@ -49,5 +50,5 @@ def test_padding_changes_the_baselines_work_and_not_its_loss():
 
 
 def test_no_line_of_the_long_lyric_can_borrow_a_tune():
-    assert form.find_sources(text.parse(inputs.verse(200), "en")) == [None] * 200
+    assert tune_sources(text.parse(inputs.verse(200), "en")) == [None] * 200
     assert len(set(inputs.verse(200).splitlines())) == 200

@@ -14,10 +14,11 @@ import mmsong
 from mmsong import languages
 from mmsong.corpora import Record, store
 from mmsong.errors import MmsongError
-from mmsong.melody import MelodyModel, MelodyWriter, adapting, vocabulary
+from mmsong.generation import SHIPPED, Adapter, registry
+from mmsong.generation import adapter as adapters
+from mmsong.melody import MelodyModel, MelodyWriter, vocabulary
 from mmsong.melody.scoring import line_losses
-from mmsong.modeling import adapters
-from mmsong.modeling.adapters import Adapter
+from mmsong.modeling import lora
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
 
@@ -59,7 +60,7 @@ def nats(model):
 def test_it_learns_and_brings_its_vocabulary_and_labels(folder, adapter):
     loss = json.loads((adapter / "report.json").read_bytes())["test"]["loss"]
     assert loss["adapter"] < loss["no adapter"] - 0.1
-    base, model = MelodyModel.from_pretrained(folder / "base"), Adapter.read(adapter).merged(MelodyModel)
+    base, model = MelodyModel.from_pretrained(folder / "base"), MelodyModel.from_adapter(adapter)
     assert (model.config.languages, model.config.styles) == (["en", "zh", "ko"], ["hymn", "pop", "folk"])
     assert 2 * len(model.vocabulary().encode(KOREAN)) < len(base.vocabulary().encode(KOREAN))
     assert not torch.equal(model.pieces.weight[300], base.pieces.weight[300])
@@ -67,7 +68,7 @@ def test_it_learns_and_brings_its_vocabulary_and_labels(folder, adapter):
 
 
 def test_merged_equals_unmerged(adapter, cli, tmp_path):
-    unmerged = Adapter.read(adapter).unmerged(MelodyModel)
+    unmerged = lora.load(Adapter.read(adapter), MelodyModel.from_pretrained(adapter / "base"))
     assert cli("merge", adapter, "-o", tmp_path / "merged").code == 0
     assert nats(MelodyModel.from_pretrained(tmp_path / "merged")) == pytest.approx(nats(unmerged), rel=1e-4)
     writers = MelodyWriter.from_pretrained(tmp_path / "merged"), MelodyWriter.from_pretrained(adapter=adapter)
@@ -81,20 +82,20 @@ def test_the_saved_adapter_is_the_one_that_was_trained(folder, adapter):
 
     task = MelodyAdapterTask(load_recipe(folder / "lora" / "recipe.yaml"))
     load_learnt(task.model, folder / "lora" / "checkpoints" / "checkpoint-8")
-    assert nats(Adapter.read(adapter).merged(MelodyModel)) == pytest.approx(nats(task.model.eval()), rel=2e-3)
+    assert nats(MelodyModel.from_adapter(adapter)) == pytest.approx(nats(task.model.eval()), rel=2e-3)
 
 
 def test_another_base_is_refused(adapter, tmp_path):
     melody_model(seed=1).save_pretrained(tmp_path / "other")
-    with pytest.raises(MmsongError, match=r"trained on other weights.*Leave --model out"):
+    with pytest.raises(MmsongError, match=r"trained on other weights.*Leave `source=` out"):
         MelodyWriter.from_pretrained(tmp_path / "other", adapter=adapter)
     shutil.rmtree(adapter / "base")
-    with pytest.raises(MmsongError, match=r"trained on other weights.*Give that model with --model"):
+    with pytest.raises(MmsongError, match=r"trained on other weights.*Give that model as `source=`"):
         MelodyWriter.from_pretrained(adapter=adapter)
 
 
 def test_it_outlives_a_release_with_new_weights(folder, adapter, tmp_path, monkeypatch):
-    for module in (adapters, adapting):
+    for module in (adapters, registry):
         monkeypatch.setattr(module, "SHIPPED", tmp_path / "release")
     shutil.copytree(folder / "base", tmp_path / "release" / "melody")
     pinned = shutil.copytree(adapter, tmp_path / "pinned", ignore=shutil.ignore_patterns("base"))
@@ -138,7 +139,7 @@ def test_a_missing_tensor_and_the_wrong_head_are_refused(adapter):
     weights.popitem()
     save_file(weights, adapter / adapters.WEIGHTS)
     with pytest.raises(MmsongError, match="do not fit its config"):
-        Adapter.read(adapter).merged(MelodyModel)
+        MelodyModel.from_adapter(adapter)
 
 
 def test_full_fine_tuning_gives_a_whole_model(folder):
@@ -185,13 +186,13 @@ def test_the_commands_of_the_page_take_a_folder_of_scores_to_a_song(cli, tmp_pat
 
 @pytest.mark.parametrize(("code", "words"), [("fr", "La lune dort dans la rivière"), ("ja", "かわに つきが ねむる")])
 def test_a_shipped_adapter_is_picked_by_itself_and_leaves_the_base_alone(code, words, caplog):
-    writer, base = MelodyWriter.from_pretrained(), MelodyModel.from_pretrained(adapters.SHIPPED / "melody")
+    writer, base = MelodyWriter.from_pretrained(), MelodyModel.from_pretrained(SHIPPED / "melody")
     assert writer.write(words, seed=1).language == code
     assert code in writer.model_for(code).config.languages
     assert code not in base.config.languages
     assert "sit less well" not in caplog.text
     torch.testing.assert_close(writer.model_for("en").state_dict(), base.state_dict(), rtol=0, atol=0)
     assert writer.model_for("en").assets == base.assets
-    files = {path.name: path for path in Adapter.shipped("melody", code).folder.iterdir()}
+    files = {path.name: path for path in (SHIPPED / f"adapters/melody-{code}").iterdir()}
     assert {"recipe.yaml", "report.json", "README.md"} <= set(files)
     assert sum(path.stat().st_size for path in files.values()) < 1e6

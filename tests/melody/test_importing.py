@@ -10,10 +10,10 @@ from safetensors.torch import load_file
 import mmsong
 from mmsong import MelodyWriter, MmsongError
 from mmsong.languages import Prosody
-from mmsong.melody import batching
+from mmsong.melody import inputs
 from mmsong.melody.conditions import COLUMN
-from mmsong.melody.importing import import_csl
 from mmsong.tokenizers.remi_aligned import RemiAligned
+from mmsong.training.importing import import_csl
 
 WIDTH, LATENT = 16, 8
 CHARACTERS = "开来花风春"
@@ -90,10 +90,10 @@ def test_our_model_gives_the_authors_log_probabilities(outside, tmp_path):
         for line in zip(golden["tones"], golden["pos"], strict=True)
     ]
     pieces = [model.vocabulary().encode(line) for line in golden["lines"]]
-    encoded = batching.encode(song, prosody, batching.make_tune(song, model.config), model, pieces)
+    encoded = inputs.encode(song, prosody, inputs.tokenize_melody(song, model.config), model.config, pieces)
     for name, classes in golden["attribute_classes"].items():
-        encoded.script.rows[:, COLUMN[name]] = np.array(classes)[encoded.script.lines]
-    batch = batching.collate([batching.Window(encoded, 0, len(song.lines))], model)
+        encoded.syllables.rows[:, COLUMN[name]] = np.array(classes)[encoded.syllables.lines]
+    batch = model.collate([inputs.Window(encoded, 0, len(song.lines))])
     ours, theirs = -model.token_losses(model(**batch).logits, batch["labels"]), expected["next_token_log_probability"]
     assert len(theirs) > 500
     np.testing.assert_allclose(ours[: len(theirs)], theirs, atol=1e-4)
@@ -110,7 +110,7 @@ def test_an_imported_model_sets_unseen_characters_with_no_class_numbers(controls
 
 
 def test_the_model_with_learned_features_needs_its_vqvae(files, tmp_path):
-    with pytest.raises(MmsongError, match="--vqvae"):
+    with pytest.raises(MmsongError, match="`vqvae=`"):
         import_csl(*files(features=True))
     source = MelodyWriter(import_csl(*files())).write("春风来", seed=1)
     writer = MelodyWriter(import_csl(*files(features=True), tmp_path / "vq.pt"))

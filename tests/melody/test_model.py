@@ -7,24 +7,24 @@ import torch
 from transformers import AutoModel
 
 from mmsong import languages
-from mmsong.melody import MelodyConfig, MelodyModel, batching
-from mmsong.melody.batching import Window
+from mmsong.melody import MelodyConfig, MelodyModel, inputs
 from mmsong.melody.conditions import ABSENT, COLUMN, TABLE
-from mmsong.melody.inputs import classify, fit_edges
-from mmsong.melody.model import ANY_TIME
-from mmsong.melody.quantizer import Quantizer
+from mmsong.melody.inputs import ANY_TIME, Window, classify, fit_edges
 from mmsong.melody.scoring import line_losses
+from mmsong.melody.vqvae import Quantizer
 from mmsong.tokenizers.remi_grammar import Kind
 from mmsong.training.recipe import load_recipe
 
 
 def encoded(song, model):
     pieces = [model.vocabulary().encode(line.text) for line in song.lines]
-    return batching.encode(song, languages.analyse(song), batching.make_tune(song, model.config), model, pieces)
+    return inputs.encode(
+        song, languages.analyse(song), inputs.tokenize_melody(song, model.config), model.config, pieces
+    )
 
 
 def whole(song, model, hidden=()):
-    return batching.collate([Window(encoded(song, model), 0, len(song.lines), hidden)], model)
+    return model.collate([Window(encoded(song, model), 0, len(song.lines), hidden)])
 
 
 def test_a_token_has_the_tone_of_the_syllable_that_its_aligns_count_to():
@@ -41,10 +41,8 @@ def test_a_token_has_the_tone_of_the_syllable_that_its_aligns_count_to():
 def test_packed_windows_do_not_see_each_other():
     model = tiny.melody_model()
     first, second = (Window(encoded(tiny.walk(tiny.RIVER, seed, 3), model), 1, 3) for seed in (1, 2))
-    alone = model(**batching.collate([second], model)).logits
-    torch.testing.assert_close(
-        model(**batching.collate([first, second], model)).logits[-len(alone) :], alone, atol=1e-4, rtol=0
-    )
+    alone = model(**model.collate([second])).logits
+    torch.testing.assert_close(model(**model.collate([first, second])).logits[-len(alone) :], alone, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", tiny.ALL)

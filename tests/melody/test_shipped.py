@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 from mmsong import MelodyWriter
-from mmsong.melody.backend import accelerated
+from mmsong.melody.backend import int8_copy
 from mmsong.melody.scoring import line_losses
 from mmsong.metrics import stress
 from mmsong.modeling.quantization import has_int8
@@ -47,7 +47,7 @@ def test_a_take_is_what_its_seed_gives_alone_and_int8_costs_little_loss(writer):
     songs = writer.takes(words, 4, seed=0)
     assert songs == [writer.write(words, seed=seed) for seed in range(4)]
     plain, fast = (
-        np.vstack(line_losses(model, songs))[:, 0].sum() for model in (writer.model, accelerated(writer.model))
+        np.vstack(line_losses(model, songs))[:, 0].sum() for model in (writer.model, int8_copy(writer.model))
     )
     assert fast != plain
     assert fast == pytest.approx(plain, rel=0.01)

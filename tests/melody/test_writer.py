@@ -1,6 +1,7 @@
 """What decoding guarantees whatever the weights, so these run on random ones."""
 
 from dataclasses import replace
+from inspect import signature
 from itertools import pairwise
 
 import pytest
@@ -11,9 +12,12 @@ from strategies import songs
 
 from mmsong import Key, MelodyWriter, MmsongError
 from mmsong.formats import text
-from mmsong.melody import backend, form, pipeline
+from mmsong.melody import backend
+from mmsong.melody.config import DECODINGS, MelodyDecoding
 from mmsong.plans import Plan
 from mmsong.song import parse_pitch, validate
+from mmsong.song.sections import tune_sources
+from mmsong.song.underlay import refittings
 
 COUPLET = "The river keeps the moon\nAnd gives it back by day"
 
@@ -21,7 +25,7 @@ COUPLET = "The river keeps the moon\nAnd gives it back by day"
 @pytest.fixture(scope="module")
 def writer():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(pipeline.DECODINGS, "default", pipeline.Decoding(1.0, 0.95, 3, 3, True))
+        patch.setitem(DECODINGS, "default", MelodyDecoding(candidates=3, controlled_candidates=3))
         yield MelodyWriter(tiny.melody_model())
 
 
@@ -64,8 +68,29 @@ def test_either_model_decodes_either_way(writer, changes, decoding):
 
 
 def test_a_range_beyond_the_papers_pitches_is_refused():
-    with pytest.raises(MmsongError, match="--range nearer"):
+    with pytest.raises(MmsongError, match="`range=` nearer"):
         MelodyWriter(tiny.melody_model(**tiny.PAPER)).write(COUPLET, range="C8:C9")
+
+
+def test_a_path_is_read_and_write_has_the_keywords_of_takes(writer, tmp_path):
+    (tmp_path / "words.txt").write_text(COUPLET)
+    assert writer.write(tmp_path / "words.txt", seed=1).notes == writer.write(COUPLET, seed=1).notes
+    write, takes = (dict(signature(method).parameters) for method in (writer.write, writer.takes))
+    assert takes.pop("count") and write == takes
+
+
+def test_a_decoding_of_ones_own_sets_the_rules(writer):
+    song = writer.write(COUPLET, decoding=MelodyDecoding(candidates=2, melisma=1), seed=1)
+    assert len(song.notes) == len(song.syllables) < len(writer.write(COUPLET, seed=1).notes)
+    with pytest.raises(MmsongError, match="from 1 to 63"):
+        MelodyDecoding(candidates=64)
+
+
+def test_line_losses_depend_on_what_the_model_is_told(writer):
+    song = tiny.walk(COUPLET)
+    blind, told = writer.line_losses(song), writer.line_losses(song, without=[])
+    assert len(blind) == 2 and blind != told
+    assert sum(tokens for _, tokens in blind) == len(writer.model.tokenizer.encode(song)) - 1
 
 
 def test_a_seed_repeats_and_another_differs(writer):
@@ -76,7 +101,7 @@ def test_a_seed_repeats_and_another_differs(writer):
 
 
 def test_takes_count_their_seeds_up_and_their_lines_in_progress(writer, monkeypatch):
-    monkeypatch.setattr(backend, "SIDE_BY_SIDE", 2)
+    monkeypatch.setattr(backend, "MAX_BATCH", 2)
     told = []
     songs = writer.takes(COUPLET, 3, seed=7, progress=lambda *pair: told.append(pair))
     assert [song.metadata["seed"] for song in songs] == ["7", "8", "9"]
@@ -116,7 +141,7 @@ def test_sources():
     song = text.parse(
         "[Verse]\none\ntwo\n[Chorus]\nred\nblue\n[Verse]\nthree\nfour\nfive\n[Bridge]\nsix\n[Chorus]\nblue\nred"
     )
-    assert form.find_sources(song) == [None, None, None, None, 0, 1, None, None, 3, 2]
+    assert tune_sources(song) == [None, None, None, None, 0, 1, None, None, 3, 2]
 
 
 @pytest.mark.parametrize(
@@ -128,13 +153,13 @@ def test_a_tune_adapts_to_nearly_as_many_syllables(words):
     def sounding(notes):
         return {(tick, note.pitch) for note in notes for tick in range(note.onset, note.end, 120)}
 
-    variants = list(form.adaptations(source, line, 120))
+    variants = list(refittings(source, line, 120, 3))
     assert variants
     for variant, _ in variants:
         assert variant.text == words
         assert all(syllable.notes for syllable in variant.syllables)
         assert sounding(variant.notes) == sounding(source.notes)
-    assert not list(form.adaptations(source, text.parse("oh no").lines[0], 120))
+    assert not list(refittings(source, text.parse("oh no").lines[0], 120, 3))
 
 
 def test_a_long_lyric_slides_its_context():
@@ -231,6 +256,9 @@ def test_like_takes_the_key_metre_and_tempo_and_features_say_how_close(writer, c
         ({"plan": Plan.parse({"lines": {9: {"pace": 2}}})}, "line 9"),
         ({"plan": Plan.parse({"sections": {"bridge": {"pace": 2}}})}, "section 'bridge'"),
         ({"without": ["colour"]}, "no condition 'colour'"),
+        ({"temprature": 1}, "Did you mean temperature"),
+        ({"like": "song.mid"}, "`like=` must be of type Song"),
+        ({"lyrics": __file__}, "Give Path"),
     ],
 )
 def test_mistakes_are_named(writer, arguments, message):

@@ -4,10 +4,12 @@ import tiny
 
 from mmsong import Key, MmsongError
 from mmsong.formats import text
+from mmsong.melody import MelodyDecoding
 from mmsong.melody.inputs import classify
-from mmsong.melody.planner import make_brief
+from mmsong.melody.planner import resolve_plan
 from mmsong.metrics.attributes import line_attributes
-from mmsong.plans import Plan, match_lines, plan_like, plan_of
+from mmsong.plans import Plan, plan_like, plan_of
+from mmsong.song.sections import match_lines
 
 PLAN = """\
 key: G
@@ -27,7 +29,9 @@ def read(tmp_path, content, encoding="utf-8"):
 
 
 def brief_of(plan, lyrics=tiny.RIVER):
-    return make_brief(text.parse(lyrics), plan, tiny.melody_model().config, np.random.default_rng(0), shape=True)
+    return resolve_plan(
+        text.parse(lyrics), plan, tiny.melody_model().config, MelodyDecoding(), np.random.default_rng(0)
+    )
 
 
 def test_a_line_overrules_its_section_which_overrules_the_song(tmp_path):
@@ -49,10 +53,10 @@ def test_a_plan_typed_with_tabs_no_break_spaces_or_full_width_colons(tmp_path):
 
 def test_a_printed_plan_asks_for_the_songs_own_classes(tmp_path):
     song, edges = tiny.walk(tiny.RIVER), tiny.melody_model().config.edges
-    brief = brief_of(read(tmp_path, plan_of(song).to_yaml()))
-    assert brief.shift == 0
-    np.testing.assert_allclose(brief.asked, line_attributes(song), rtol=1e-3)
-    assert (classify(brief.asked, edges) == classify(line_attributes(song), edges))[:, 1:].all()
+    resolved = brief_of(read(tmp_path, plan_of(song).to_yaml()))
+    assert resolved.shift == 0
+    np.testing.assert_allclose(resolved.asked, line_attributes(song), rtol=1e-3)
+    assert (classify(resolved.asked, edges) == classify(line_attributes(song), edges))[:, 1:].all()
 
 
 def test_pace_counts_the_metres_own_beats():
@@ -86,8 +90,8 @@ def test_a_singers_range_stays_when_the_key_changes():
 
 def test_one_lines_height_or_label_leaves_the_others_alone_and_the_songs_height_keeps_the_lift():
     def heights(plan, lyrics=tiny.RIVER):
-        brief = brief_of(Plan.parse({"key": "C", **plan}), lyrics)
-        return brief.planned[:, 0] - brief.shift
+        resolved = brief_of(Plan.parse({"key": "C", **plan}), lyrics)
+        return resolved.planned[:, 0] - resolved.shift
 
     np.testing.assert_allclose(heights({"lines": {1: {"height": "G5"}}})[1:], heights({})[1:])
     np.testing.assert_allclose(np.diff(heights({"height": "low"})), np.diff(heights({})))

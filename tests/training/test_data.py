@@ -11,7 +11,7 @@ import torch
 from mmsong import MmsongError, languages
 from mmsong.corpora import Record, store
 from mmsong.formats import text
-from mmsong.melody import batching
+from mmsong.melody import inputs
 from mmsong.training.examples import Example, Stored
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
@@ -70,10 +70,12 @@ def test_songs_without_a_melody_come_only_when_asked_for(tmp_path, caplog):
 def test_a_window_that_is_cut_out_of_its_song_gives_the_same_batch(reader):
     model, song = tiny.melody_model(feature_reader=reader), tiny.walk(tiny.RIVER)
     pieces = [model.vocabulary().encode(line.text) for line in song.lines]
-    encoded = batching.encode(song, languages.analyse(song), batching.make_tune(song, model.config), model, pieces)
-    windows = batching.windows(encoded, 120)
+    encoded = inputs.encode(
+        song, languages.analyse(song), inputs.tokenize_melody(song, model.config), model.config, pieces
+    )
+    windows = inputs.windows(encoded, 120)
     assert len(windows) > 2
-    cut, whole = batching.collate(list(map(_cut_out, windows)), model), batching.collate(windows, model)
+    cut, whole = model.collate(list(map(_cut_out, windows))), model.collate(windows)
     torch.testing.assert_close(cut, whole, atol=0, rtol=0)
 
 

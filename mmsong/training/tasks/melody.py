@@ -1,4 +1,4 @@
-"""Training the melody head, its VQ-VAE, or both at once."""
+"""Trains the melody model, its VQ-VAE, or both at once."""
 
 import heapq
 from array import array
@@ -13,17 +13,16 @@ import numpy as np
 
 from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
-from mmsong.melody import batching, vocabulary
-from mmsong.melody.batching import Encoded, Tune, Window
+from mmsong.languages.labels import labelled
+from mmsong.melody import inputs, vocabulary
 from mmsong.melody.conditions import CONTROL_GROUPS, LABELS, UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import MelodyConfig
-from mmsong.melody.inputs import SyllableConditions, fit_edges, normal_shift
+from mmsong.melody.inputs import EncodedSong, SyllableConditions, TokenizedMelody, Window, fit_edges, normal_shift
 from mmsong.melody.model import MelodyModel
 from mmsong.melody.writer import MelodyWriter
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.settings import build
 from mmsong.song import Key, Song
-from mmsong.song.labels import labelled
 from mmsong.training.examples import Stored
 from mmsong.training.packing import evaluation_batches
 from mmsong.training.recipe import Recipe
@@ -35,7 +34,7 @@ _FITTED_SONGS, _HELD_OUT_SONGS = 4000, 400
 """The most songs that fit the vocabulary and the class edges, and the most of a held-out split that are scored."""
 _SAMPLES, _SAMPLE_LINES = 3, 4
 _SOMETIMES_HIDDEN = {"meaning": 0.4, "emotion": 0.3, "section": 0.15, "style": 0.1, "tempo": 0.4, "register": 0.3}
-_RUNGS = {"lyrics only": UNKNOWN_FROM_LYRICS, "with controls": ("features",), "with features": ()}
+_HIDDEN_BY_ROW = {"lyrics only": UNKNOWN_FROM_LYRICS, "with controls": ("features",), "with features": ()}
 
 
 @dataclass(frozen=True)
@@ -66,17 +65,17 @@ class MelodyTask(Task[Window]):
         self.model = self.new_model(config)
         self.trigram, self.songs = Trigram(len(self.model.tokenizer.vocabulary)), 0
         self.train = self._training_examples()
-        rungs = list(_RUNGS.values())[:2] if self.model.config.optional else [()]
+        rows = list(_HIDDEN_BY_ROW.values())[:2] if self.model.config.optional else [()]
         windows = (window for song in self._held_out("validation") for window in self._windows(*song))
         self.validation = self.store(
-            _example(replace(window, hidden=rungs[index % len(rungs)])) for index, window in enumerate(windows)
+            _example(replace(window, hidden=rows[index % len(rows)])) for index, window in enumerate(windows)
         )
 
-    def _tunes(self, records: Iterable[Record], split: str) -> Iterator[tuple[Record, Tune]]:
+    def _tunes(self, records: Iterable[Record], split: str) -> Iterator[tuple[Record, TokenizedMelody]]:
         read, skipped = 0, Counter[str]()
         for record in records:
             try:
-                tune = batching.make_tune(record.song, self.model.config)
+                tune = inputs.tokenize_melody(record.song, self.model.config)
             except MmsongError as error:
                 skipped[str(error).split(". ")[0]] += 1
                 continue
@@ -87,11 +86,11 @@ class MelodyTask(Task[Window]):
         if not read and split != "test":
             raise MmsongError(f"the tokenizer can read no song of the {split} split. Use model.tokenizer=default.")
 
-    def _held_out(self, split: str) -> Iterator[tuple[Record, Tune]]:
+    def _held_out(self, split: str) -> Iterator[tuple[Record, TokenizedMelody]]:
         return self._tunes(heapq.nsmallest(_HELD_OUT_SONGS, self.records(split, accompaniment=False), rank), split)
 
     def _fit(self, config: MelodyConfig) -> dict[str, bytes]:
-        """Set what the config learns from the training split, and give the assets."""
+        """Fit the config's labels and class edges on the training split, and return the vocabulary as an asset."""
         languages, styles, characters = set[str](), set[str](), set[str]()
 
         def noted(record: Record) -> Record:
@@ -104,8 +103,8 @@ class MelodyTask(Task[Window]):
         records = heapq.nsmallest(_FITTED_SONGS, map(noted, self.records("train", accompaniment=False)), rank)
         songs, assets = [record.song for record in records], {}
         config.languages, config.styles = sorted(languages)[:LABELS], sorted(styles)[:LABELS]
-        shifts = [config.normalize * normal_shift(song.key or Key(), batching.centre_of(song)) for song in songs]
-        config.edges = fit_edges(np.vstack(list(map(batching.shifted, map(line_attributes, songs), shifts))))
+        shifts = [config.normalize * normal_shift(song.key or Key(), inputs.centre_of(song)) for song in songs]
+        config.edges = fit_edges(np.vstack(list(map(inputs.shifted, map(line_attributes, songs), shifts))))
         if "meaning" in config.conditions:
             if config.lyric_characters is None:
                 texts = [line.text for song in songs for line in song.lines]
@@ -117,7 +116,7 @@ class MelodyTask(Task[Window]):
         return assets
 
     def new_model(self, config: MelodyConfig) -> MelodyModel:
-        """The model to train, with its vocabulary, labels and class edges."""
+        """Build the model to train, with its vocabulary, labels and class edges."""
         source = self.settings.features_from and MelodyModel.from_pretrained(self.settings.features_from)
         encoder = None
         if source:
@@ -138,10 +137,10 @@ class MelodyTask(Task[Window]):
     def _pieces(self) -> vocabulary.Vocabulary:
         return self.model.vocabulary()
 
-    def _windows(self, record: Record, tune: Tune) -> list[Window]:
+    def _windows(self, record: Record, tune: TokenizedMelody) -> list[Window]:
         lines = [self._pieces.encode(line.text) for line in record.song.lines]
-        encoded = batching.encode(record.song, record.prosody, tune, self.model, lines)
-        return list(map(_cut_out, batching.windows(encoded, self.model.config.max_tokens)))
+        encoded = inputs.encode(record.song, record.prosody, tune, self.model.config, lines)
+        return list(map(_cut_out, inputs.windows(encoded, self.model.config.max_tokens)))
 
     def _training_examples(self) -> Stored[Window]:
         marks, lengths = array("q"), array("q")
@@ -163,29 +162,29 @@ class MelodyTask(Task[Window]):
         return stored
 
     def collate(self, contents: Sequence[Window], rng: np.random.Generator | None) -> dict[str, Any]:
-        """With `optional`, each training window loses some of its conditions."""
+        """Pack windows into a batch. With `optional`, each training window has some of its conditions hidden."""
         if rng is not None and self.model.config.optional:
             contents = [replace(window, hidden=self._hidden(rng)) for window in contents]
-        return batching.collate(contents, self.model)
+        return self.model.collate(contents)
 
     def _hidden(self, rng: np.random.Generator) -> list[str]:
-        """The ways in which the model is used: no controls, the planner's mean pitch, all of them, or any mix."""
+        """Draw conditions to hide, so that the model learns with no controls, only mean pitch, all, or a mix."""
         hidden = [name for name, share in _SOMETIMES_HIDDEN.items() if rng.random() < share]
         hidden += ["features"] * (rng.random() >= self.settings.feature_share)
         some = [name for name in (*CONTROL_GROUPS, *NAMES) if rng.random() < 0.3]
         return [*hidden, *[NAMES, NAMES[1:], (), some][rng.choice(4, p=[0.2, 0.2, 0.4, 0.2])]]
 
     def report(self) -> dict[str, Any]:
-        """Nats a token on held-out songs that have words and a known metre, beside a trigram on the same tokens."""
+        """Measure nats a token on held-out songs with words and a known metre, beside a trigram model."""
         config = self.model.config
-        rungs = list(_RUNGS.items())[: 2 + self.model.has_features] if config.optional else [("model", ())]
+        rows = list(_HIDDEN_BY_ROW.items())[: 2 + config.has_features] if config.optional else [("model", ())]
         report: dict[str, Any] = {"training songs": self.songs}
         for split in ("validation", "test"):
             songs = [(r, tune) for r, tune in self._held_out(split) if r.song.has_words and r.song.meters]
             if tokens := sum(len(tune.tokens) - 1 for _, tune in songs):
                 nats = {"trigram": sum(self.trigram.nats(tune.tokens.tolist()) for _, tune in songs)}
                 windows = [window for song in songs for window in self._windows(*song)]
-                for name, hidden in rungs:
+                for name, hidden in rows:
                     batches = evaluation_batches(self, [_example(replace(w, hidden=hidden)) for w in windows])
                     nats[name] = sum(float(self.model(**self.on_device(b)).loss) * len(b["labels"]) for b in batches)
                 losses = {name: round(total / tokens, 4) for name, total in nats.items()}
@@ -193,9 +192,9 @@ class MelodyTask(Task[Window]):
         return report
 
     def samples(self) -> dict[str, Song]:
-        """New tunes for the first lines of some validation songs. A VQ-VAE gives back their own."""
+        """Write new tunes for the first lines of some validation songs. A VQ-VAE reconstructs their own."""
         writer, songs = MelodyWriter(self.model), (record.song for record, _ in self._held_out("validation"))
-        copies = self.model.has_features and not self.model.config.optional
+        copies = self.model.config.has_features and not self.model.config.optional
         starts = (replace(song, lines=song.lines[:_SAMPLE_LINES]) for song in songs if song.has_words)
         return {
             f"melody-{seed}": writer.write(song, seed=seed, features=song if copies else None)
@@ -204,15 +203,17 @@ class MelodyTask(Task[Window]):
 
 
 def _cut_out(window: Window) -> Window:
-    """The same window, of a song that has no other lines."""
-    encoded, tune, script = window.encoded, window.encoded.tune, window.encoded.script
+    """Copy a window without the song's other lines, so that it is small to store."""
+    encoded, tune, syllables = window.encoded, window.encoded.tune, window.encoded.syllables
     lines, starts = slice(window.first, window.stop), tune.starts[window.first : window.stop + 1]
     span = slice(starts[0], starts[-1] + 2)  # The model takes a song's last two tokens for its closing ones.
-    places = encoded.places[span]
+    places = encoded.token_syllables[span]
     rows = slice(places.min(), places.max() + 1)
-    part = Encoded(
-        Tune(replace(tune.song, lines=tune.song.lines[lines]), tune.shift, tune.tokens[span], starts - starts[0]),
-        SyllableConditions(script.rows[rows], script.lines[rows] - window.first, script.slots[rows]),
+    part = EncodedSong(
+        TokenizedMelody(
+            replace(tune.song, lines=tune.song.lines[lines]), tune.shift, tune.tokens[span], starts - starts[0]
+        ),
+        SyllableConditions(syllables.rows[rows], syllables.lines[rows] - window.first, syllables.slots[rows]),
         places - rows.start,
         encoded.clocks[span],
         encoded.pieces[lines],

@@ -1,4 +1,4 @@
-"""Teaching a trained melody model one more language: a LoRA adapter or, to compare with, full fine-tuning."""
+"""Teaches a trained melody model one more language, by a LoRA adapter or by full fine-tuning."""
 
 import heapq
 import logging
@@ -15,14 +15,13 @@ from peft import LoraConfig
 
 from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
+from mmsong.generation import SHIPPED, Adapter, fingerprint
 from mmsong.melody import vocabulary
-from mmsong.melody.adapting import HEAD
 from mmsong.melody.conditions import LABELS
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.model import MelodyModel
 from mmsong.melody.scoring import line_losses
-from mmsong.modeling import SHIPPED
-from mmsong.modeling.adapters import Adapter, fingerprint
+from mmsong.modeling import lora
 from mmsong.settings import build
 from mmsong.song import Song
 from mmsong.training.recipe import Recipe
@@ -65,15 +64,15 @@ class MelodyAdapterTask(MelodyTask):
         self.options = build(Settings, recipe.task, "task.")
         if recipe.model:
             raise MmsongError(f"model.{min(recipe.model)} cannot be set: an adapter has the shape of its task.base.")
-        self.base = MelodyModel.from_pretrained(self.options.base or SHIPPED / HEAD)
+        self.base = MelodyModel.from_pretrained(self.options.base or SHIPPED / "melody")
         shared = {"feature_share": self.options.feature_share, "repeats": self.options.repeats}
         super().__init__(replace(recipe, task=shared))
         self.recipe = recipe
         if not self.options.full:
-            self.model = self.adapter.attach(self.model, self._lora())
+            self.model = lora.attach(self.adapter, self.model, self._lora())
 
     def _lora(self) -> LoraConfig:
-        """Low-rank changes to the matrices. The small tables and norms, and the new pieces' rows, learn whole."""
+        """Configure LoRA for the matrices. The small tables, the norms and the new pieces' rows are trained whole."""
         rows = {"pieces": list(range(len(self.model.vocabulary())))} if self.adapter.assets else None
         return LoraConfig(
             r=self.options.rank,
@@ -84,7 +83,7 @@ class MelodyAdapterTask(MelodyTask):
         )
 
     def records(self, split: str, *, accompaniment: bool = True, words_only: bool = False) -> Iterator[Record]:
-        """A song without a style teaches the one that is written by default."""
+        """Yield a split's records. A song without a style is given the default one."""
         default = _DEFAULT_STYLE if _DEFAULT_STYLE in self.base.config.styles else None
         for record in super().records(split, accompaniment=accompaniment, words_only=words_only):
             yield replace(record, song=replace(record.song, style=record.song.style or default))
@@ -95,7 +94,7 @@ class MelodyAdapterTask(MelodyTask):
 
     @torch.no_grad()
     def new_model(self, config: MelodyConfig) -> MelodyModel:
-        """A copy of the base, in which each new row starts from the old ones that are nearest to it."""
+        """Copy the base, and start each new embedding row from the old rows that are nearest to it."""
         model, songs = MelodyModel.from_pretrained(self.base.name_or_path), self._songs("train", _FITTED_SONGS)
         language, assets = _language(songs), {}
         labels = {
@@ -107,23 +106,22 @@ class MelodyAdapterTask(MelodyTask):
             new = assets[vocabulary.FILE] = vocabulary.train_small_vocabulary(lines, model.config.lyric_vocab_size)
             rows = torch.stack([model.pieces.weight[ids].mean(0) for ids in vocabulary.respelt(new, old)])
             model.pieces.weight[: len(rows)] = rows
-        self.adapter = Adapter(HEAD, language, fingerprint(model), labels, assets)
-        model.config.update(labels)
-        model.assets |= assets
-        if model.has_features:
+        self.adapter = Adapter("melody", language, fingerprint(model.name_or_path), labels, assets)
+        model.configure(self.adapter)
+        if model.config.has_features:
             model.feature_encoder.requires_grad_(False)
         return model
 
     def export(self, folder: Path) -> None:
-        """The adapter with a copy of its base. From here on `model` is what a user of that folder gets."""
+        """Save the adapter with a copy of its base, and replace `model` by what that folder loads as."""
         if self.options.full:
             super().export(folder)
         else:
-            saved = self.adapter.save(self.model, folder, Path(self.base.name_or_path))
-            self.model = saved.merged(MelodyModel).to(self.model.device)
+            saved = lora.save(self.adapter, self.model, folder, Path(self.base.name_or_path))
+            self.model = MelodyModel.from_adapter(saved).to(self.model.device)
 
     def report(self) -> dict[str, Any]:
-        """Nats a token on held-out songs, given only what lyrics can tell, before and after."""
+        """Measure nats a token on held-out songs, given only the lyrics, before and after training."""
         models = {"no adapter": self.base, "full fine-tuning" if self.options.full else "adapter": self.model}
         report: dict[str, Any] = {"training songs": self.songs}
         for split in ("validation", "test"):
@@ -145,13 +143,13 @@ def _language(songs: list[Song]) -> str:
         found = ", ".join(f"{code} ({count})" for code, count in counts.most_common())
         raise MmsongError(
             f"an adapter learns one language, and the songs are in {found}. Choose with data.languages=CODE, "
-            "or prepare the folder again with --language."
+            "or prepare the folder again with `language=`."
         )
     return min(counts)
 
 
 def _add_labels(model: MelodyModel, condition: str, known: list[str], wanted: list[str]) -> list[str]:
-    """The base's labels and then the new ones, whose rows are set to the mean of the base's."""
+    """Append new labels to the base's, and set their embedding rows to the mean of the base's."""
     labels = list(dict.fromkeys([*known, *wanted]))
     if len(labels) > LABELS:
         raise MmsongError(

@@ -1,7 +1,6 @@
-"""The CSL-L2M authors' checkpoints, from local files, as a model of ours. No pickle's code is run."""
+"""Converts the CSL-L2M authors' checkpoints into a `MelodyModel`. No code in a pickle is run."""
 
 import io
-import os
 import pickle
 import re
 from pathlib import Path
@@ -15,13 +14,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from mmsong.errors import MmsongError
+from mmsong.generation import SHIPPED, Source
 from mmsong.melody.conditions import TABLE, TONES
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.model import MelodyModel
-from mmsong.modeling import SHIPPED
 from mmsong.tokenizers.remi_aligned import RemiAligned
 
-PathLike = str | os.PathLike[str]
 Weights = dict[str, Tensor]
 
 _MEDIAN_PITCH = 64
@@ -52,11 +50,11 @@ _VQVAE = {
 
 
 def import_csl(
-    checkpoint: PathLike, melody_vocabulary: PathLike, lyric_vocabulary: PathLike, vqvae: PathLike | None = None
+    checkpoint: Source, melody_vocabulary: Source, lyric_vocabulary: Source, vqvae: Source | None = None
 ) -> MelodyModel:
-    """A checkpoint and its two pickled vocabularies; the one with learned features also needs the VQ-VAE's.
+    """Convert a checkpoint and its two pickled vocabularies. A model with learned features also needs `vqvae`.
 
-    The authors' class edges are unpublished, so the shipped model's stand in, with pitch moved to their median.
+    The authors' class edges are unpublished, so the shipped model's are used, with pitch moved to the authors' median.
     """
     theirs = _weights(checkpoint)
     rows = [row.name for row in TABLE if f"{_THEIR_CONDITIONS.get(row.name, row.name)}_emb.emb_lookup.weight" in theirs]
@@ -78,7 +76,7 @@ def import_csl(
     except (KeyError, RuntimeError) as error:
         raise MmsongError(
             f"{checkpoint}: these are not the weights of a CSL-L2M model with these vocabularies "
-            f"({' '.join(str(error).split())[:200]}). The model with learned features, and no other, needs --vqvae."
+            f"({' '.join(str(error).split())[:200]}). The model with learned features, and no other, needs `vqvae=`."
         ) from error
     return model.eval()
 
@@ -88,7 +86,7 @@ def _config(weights: Weights, conditions: list[str], characters: str) -> MelodyC
         return sum(name.startswith(prefix) and name.endswith("qkv.weight") for name in weights)
 
     inner, width = weights["decoder.layers.0.up.weight"].shape
-    edges = MelodyConfig.from_pretrained(SHIPPED / "melody").edges
+    edges = MelodyConfig.read(SHIPPED / "melody").edges
     config = MelodyConfig(
         tokenizer="paper",
         max_tokens=2048,
@@ -120,7 +118,7 @@ def _config(weights: Weights, conditions: list[str], characters: str) -> MelodyC
 
 
 def _renamed(theirs: Weights, prefixes: dict[str, str]) -> Weights:
-    """The tensors under some prefixes, by our names. The position table and an unused template layer are left."""
+    """Rename the tensors under some prefixes. The position table and an unused template layer are dropped."""
     ours = {}
     for name, tensor in theirs.items():
         for pattern, prefix in prefixes.items():
@@ -132,7 +130,7 @@ def _renamed(theirs: Weights, prefixes: dict[str, str]) -> Weights:
     return ours
 
 
-def _weights(path: PathLike) -> Weights:
+def _weights(path: Source) -> Weights:
     try:
         if Path(path).suffix == ".safetensors":
             return load_file(path)
@@ -155,8 +153,8 @@ class _PlainData(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 
 
-def _vocabulary(path: PathLike) -> list[str]:
-    """The tokens in id order."""
+def _vocabulary(path: Source) -> list[str]:
+    """Read a vocabulary's tokens, in the order of their ids."""
     try:
         ids, _ = _PlainData(io.BytesIO(Path(path).read_bytes())).load()
         return [str(token) for token in sorted(ids, key=ids.get)]
