@@ -13,9 +13,8 @@ from mmsong.bench.sets import TestSet, sources
 from mmsong.bench.systems import Systems, hushed
 from mmsong.bench.tables import Measures, Scores, Table, difference, row
 from mmsong.melody import MelodyWriter
-from mmsong.melody.scoring import line_losses
 from mmsong.metrics import melody, summary
-from mmsong.metrics.ratio import Ratio
+from mmsong.metrics.ratio import Ratio, pool
 from mmsong.song import Song
 
 _LABELS = {"base": "Rival: no adapter", "adapter": "With the adapter", "tuned": "Full fine-tuning"}
@@ -58,8 +57,8 @@ def _run(systems: Systems, writer: MelodyWriter, test: TestSet, name: str) -> Me
     options: dict[str, Any] = {"plan": plan_for("lyrics", song), "style": song.style, "seed": systems.seed(name)}
     with hushed():
         written = writer.write(songs.words_of(song), decoding=systems.options.decoding, **options)
-        nats, tokens = line_losses(writer.model_for(song.language), [test.pool[name]])[0].sum(0)
-    return {"loss": Ratio(nats, round(tokens)), **_measure(written)}
+        losses = writer.line_losses(test.pool[name])
+    return {"loss": pool(Ratio(*line) for line in losses), **_measure(written)}
 
 
 def _measure(song: Song) -> Measures:

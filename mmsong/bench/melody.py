@@ -14,6 +14,7 @@ from mmsong.bench.sets import TestSet, sources, training_songs
 from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Scores, Table, difference, published, row
 from mmsong.errors import MmsongError
+from mmsong.melody import MelodyDecoding
 from mmsong.melody.conditions import select
 from mmsong.metrics import floors, patterns, similarity, summary
 from mmsong.metrics.attributes import line_attributes
@@ -37,9 +38,10 @@ LABELS = {
     "tags": "Given the tempo, emotion and sections",
     "no-tags": "The same, with the tags hidden from the model",
     "lyrics": "Given the key, metre and range",
+    "no-rules": "The same, with the stress and tone rules off",
     "words": "Given only the words",
 }
-_SETTING, _HEADLINE = ("lyrics",), ("controls", "paper")
+_SETTING, _HEADLINE = ("lyrics", "no-rules"), ("controls", "paper")
 _SETS = {
     "telemelody": Recipe(("telemelody",), 30, 16, (*_HEADLINE, *_SETTING)),
     "cantopop": Recipe(("cantopop",), 30, 16, (*_HEADLINE, *_SETTING)),
@@ -51,6 +53,9 @@ _SETS = {
 }
 BENCHMARK = Benchmark(tuple(LABELS), _SETS, ("decoding", "paper", *EXCHANGE))
 
+NO_RULES = MelodyDecoding(
+    stress_clash=0, weak_word_on_downbeat=0, weak_before_stress=0, long_function_word=0, contrary_tone=0
+)
 _REMOVED = {"no-duration": ["duration"], "no-duration-pitch": ["duration", "pitch"]}
 _UNRELATED, _SEARCHED = 4, 20
 """How many other songs the floor averages, and how many the retrieval rival searches."""
@@ -114,6 +119,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
             "features": {"features": reference},
             "paper": {"decoding": "paper"},
             "no-tags": {"without": ["labels"]},
+            "no-rules": {"decoding": NO_RULES},
         }
         words, plan = songs.words_of(reference, headers=rung != "words"), plan_for(rung, reference)
         return melody_question(systems, words, plan, systems.seed(name), **options.get(rung, {}))
