@@ -15,6 +15,7 @@ from mmsong.bench import options
 from mmsong.cli.app import app
 from mmsong.corpora.preparation import prepare
 from mmsong.formats import render
+from mmsong.lyrics import DECODINGS, LyricDecoding
 from mmsong.song import Note, Track
 from mmsong.training.recipe import load_recipe
 
@@ -62,7 +63,7 @@ def check_command(words):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if x.name not in OWN_TEST], ids=lambda x: str(x.relative_to(ROOT)))
 def test_the_page_runs(page, files, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("mmsong.lyrics.decoding._ROUNDS", 1)  # For speed.
+    monkeypatch.setitem(DECODINGS, "default", LyricDecoding(rounds=1))  # For speed.
     scope, blocks = {}, BLOCK.findall(page.read_text("utf-8"))
     assert [text for kind, text in blocks if not kind and re.match("mmsong |python ", text)] == [], "mark it as sh"
     for kind, text in (block for block in blocks if block[0] in ("sh", "python")):

@@ -85,7 +85,7 @@ def lyric_question(song: Song, seed: int, **options: Any) -> Question:
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
     """Collect every row's losses or songs. A row of another model is run only if its option names one."""
-    plain = cache(lambda writer: LyricWriter(writer.shelf.model(systems.options.language).untrained()))
+    plain = cache(lambda writer: LyricWriter(writer.model_for(systems.options.language).untrained()))
     answers: Answers = {test.name: {} for test in sets}
     for test in sets:
         wrong = test.other_tunes(systems.options.seed)
@@ -104,7 +104,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
 
 def _has_base(systems: Systems) -> bool:
     """Say whether the model starts from a pretrained language model. Without one, it starts as random weights."""
-    return bool(systems.lyrics.shelf.model(systems.options.language).config.language_model)
+    return bool(systems.lyrics.model_for(systems.options.language).config.language_model)
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:

@@ -77,7 +77,7 @@ class Systems:
         """Load a writer of the `melody` or `lyrics` head, and record its weights in the result under `label`."""
         kind: Any = mmsong.MelodyWriter if head == "melody" else mmsong.LyricWriter
         writer = kind.from_pretrained(source, self.options.device, adapter=adapter)
-        model = writer.model if head == "melody" else writer.shelf.model(self.options.language)
+        model = writer.model if head == "melody" else writer.model_for(self.options.language)
         getattr(model, "lm", None)  # A language model that cannot be fetched must stop the run, not fail each song.
         name = "shipped" if source is None else "a local folder" if Path(source).expanduser().is_dir() else source
         name = "an adapter's base" if adapter else name

@@ -43,7 +43,7 @@ def lyrics(
     song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, breaks=ends)
 
     from mmsong.lyrics.tune import singable
-    from mmsong.lyrics.writer import TEMPERATURE, TOP_P, LyricWriter
+    from mmsong.lyrics.writer import LyricWriter
 
     try:
         singable(song)
@@ -59,7 +59,7 @@ def lyrics(
         style=style,
         lines=rewritten,
         melisma=melisma,
-        temperature=TEMPERATURE if temperature is None else temperature,
-        top_p=TOP_P if top_p is None else top_p,
+        temperature=temperature,
+        top_p=top_p,
     )
     outputs.write_takes(plan, lambda seed: write(seed=seed), seed, force=force, dialect=dialect)

@@ -1,8 +1,7 @@
-"""The lyric head: words for a melody."""
+"""The lyric head, which writes words for a melody."""
 
-from mmsong.lyrics.config import LyricConfig
+from mmsong.lyrics.config import DECODINGS, LyricConfig, LyricDecoding
 from mmsong.lyrics.model import LyricModel
-from mmsong.lyrics.shelf import LANGUAGES
 from mmsong.lyrics.writer import LyricWriter
 
-__all__ = ["LANGUAGES", "LyricConfig", "LyricModel", "LyricWriter"]
+__all__ = ["DECODINGS", "LyricConfig", "LyricDecoding", "LyricModel", "LyricWriter"]

@@ -1,17 +1,18 @@
-"""The lyric model's settings. The MLG report's design, ours, and their text-only twins are all values of these."""
+"""The lyric head's settings: `LyricConfig` for the model, and `LyricDecoding` for writing with it."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from mmsong.errors import MmsongError
-from mmsong.modeling import MmsongConfig
+from mmsong.generation import ModelConfig
 
 
-class LyricConfig(MmsongConfig):
-    """docs/writing-lyrics.md describes the keys that a recipe sets.
+@dataclass(kw_only=True)
+class LyricConfig(ModelConfig):
+    """The model's settings, which docs/training-lyrics.md describes.
 
     The last four are filled in when a model is created: the shared encoder's config, the language model's (if its
-    weights are saved with ours), its width and its count of tokens, and each LoRA layer's inputs and outputs.
+    weights are saved with ours), its (tokens, width), and each LoRA layer's (outputs, inputs).
     """
 
     model_type = "mmsong-lyrics"
@@ -52,9 +53,93 @@ class LyricConfig(MmsongConfig):
         return "pop" if "pop" in self.styles else min(self.styles)
 
     def style_of(self, name: str | None) -> str:
-        """The style under which a song of any style is read."""
+        """Return the named style if the model has it, and else the default."""
         return name if name in self.styles and name else self.style
 
     def prompt(self, style: str | None = None, topic: str | None = None) -> str:
-        """The text that opens a lyric."""
+        """Return the text that the language model reads before a lyric."""
         return f"{self.styles[self.style_of(style)]}{self.about + topic if topic else ''}:"
+
+
+@dataclass(frozen=True)
+class LyricDecoding:
+    """How lines are searched for and ranked. Costs and bonuses are in nats, and 0 turns one off.
+
+    All values were set by hand, by reading what the GPT-2 model wrote. None was fitted to a benchmark.
+    """
+
+    temperature: float = 0.9
+    top_p: float = 0.95
+    top_k: int = 200
+    """How many of the likeliest allowed tokens are sampled from."""
+    candidates: int = 16
+    """How many hypotheses grow at once."""
+    fluency: float = 0.35
+    """The weight of a growing hypothesis's likelihood. The rest goes to the probability that the constraints allow."""
+    max_lag: float = 3.0
+    """How far a hypothesis may fall behind the leader before a copy of a better one replaces it."""
+    nats_per_slot: float = 1.3
+    """The usual loss of a syllable, which is added back so that hypotheses of different lengths compare."""
+    hint_temperature: float = 1.2
+    """The temperature for the rhyme word that each hypothesis writes toward."""
+
+    reranked: int = 10
+    """How many finished hypotheses are read again and ranked."""
+    likelihood: float = 0.5
+    """The weight of a line's log-likelihood in that ranking."""
+    ending: float = 0.6
+    """The weight of its ending: the last word's log-likelihood, plus `pause` times that of a pause after it."""
+    pause: float = 1.5
+    rounds: int = 3
+    """The most times that a line is sampled, while its best ending scores under `poor_ending`."""
+    poor_ending: float = -9.5
+    last_resort: float = 40.0
+    """The cost of what is done only if nothing else fits, such as missing a rhyme. It is finite, so a line ends."""
+
+    stress: tuple[float, float, float] = (5.0, 1.5, -0.6)
+    """The cost of a word whose main stress is not on its strongest beat, ties for it, and is on it."""
+    weak_word_on_beat: float = 1.2
+    """The cost of an article or a preposition on a strong beat."""
+    rest_in_word: float = 2.0
+    comma_without_rest: float = 0.7
+    tones: tuple[float, float] = (-0.2, 1.2)
+    """The cost of a tone that moves with the melody, and of one that moves against it."""
+    line_endings: bool = True
+    """Whether words such as "the" and "and" are forbidden at the end of a line."""
+
+    recent_lines: int = 6
+    """How many earlier lines the next three costs look back over."""
+    recent_word: float = 1.5
+    recent_opening: float = 1.0
+    recent_ending: float = 4.0
+    repeated_pair: float = 2.0
+    """The cost of two words in a row that the song has had."""
+    word_twice: tuple[float, float, float] = (3.0, 0.75, 2.1)
+    """The cost of a second use in one line: of a content word, of a function word, and of a function character."""
+
+    topic_word: float = 1.5
+    """The bonus of a word of the topic. Its `topic_neighbours` nearest words get from all of that down to 40%."""
+    topic_neighbours: int = 40
+    topic_pair: float = 4.0
+    """The bonus of two characters that make a word of the topic."""
+
+    few_rhymes: float = 1.5
+    """The cost of opening a rhyme, for each nat by which the partners' appeal falls short of `enough_rhymes`."""
+    enough_rhymes: float = 40.0
+    unusual_rhyme: float = 3.0
+    """The cost of rhyming on a word that ends no training line. It falls with the square root of the count."""
+    function_rhyme: float = 1.2
+    """The cost of rhyming on a function word."""
+    identical_rhyme: float = 3.0
+    """The cost of a rhyme whose last syllable is the same, as in "day" and "today"."""
+    reused_rhyme: float = 1.5
+    """The cost of a rhyme sound that an earlier stanza had."""
+
+
+DECODINGS = {
+    "default": LyricDecoding(),
+    "no-stress": LyricDecoding(stress=(0, 0, 0), weak_word_on_beat=0),
+    "no-tones": LyricDecoding(tones=(0, 0)),
+    "no-line-endings": LyricDecoding(line_endings=False),
+}
+"""The presets. All but the default turn a rule off, to show what the model does without it."""

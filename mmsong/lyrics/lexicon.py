@@ -1,8 +1,9 @@
-"""What a lyric model keeps of its training texts, in `wordbook.json`: their words, and a filter of their phrases."""
+"""The words that a model may write: `Lexicon` as stored in `wordbook.json`, and `Vocabulary` for decoding."""
 
 import json
 import zlib
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -10,10 +11,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.lyrics.tokenizer import LyricTokenizer, capital, is_unspaced
+from mmsong.song import Syllable
 
-WORDBOOK = "wordbook.json"
+LEXICON_FILE = "wordbook.json"
 Hashes = NDArray[np.uint64]
+Costs = NDArray[np.float32]
 
 _MIX = 0x9E3779B97F4A7C15
 _PROBES, _BITS_A_RUN = 4, 16
@@ -47,12 +52,12 @@ class Entry(NamedTuple):
 
 
 def word_hashes(words: Sequence[str]) -> Hashes:
-    """A number for each word, whatever its case."""
+    """Hash each word, ignoring case."""
     return np.array([zlib.crc32(word.casefold().encode()) for word in words], dtype=np.uint64)
 
 
-def run_hashes(columns: Sequence[Hashes]) -> Hashes:
-    """A number for each run of words, from the hashes of the runs' first words, of their second words, and so on."""
+def ngram_hashes(columns: Sequence[Hashes]) -> Hashes:
+    """Hash n-grams, given the hashes of their first words, of their second words, and so on."""
     total = np.zeros(1, np.uint64)
     for column in columns:
         total = (total + column) * np.uint64(_MIX)
@@ -62,13 +67,13 @@ def run_hashes(columns: Sequence[Hashes]) -> Hashes:
 
 @dataclass(frozen=True)
 class NgramBloomFilter:
-    """A Bloom filter of runs of words. It holds no text, misses no run that it was given, and adds one in 400."""
+    """A Bloom filter of word n-grams. It holds no text, and its false positive rate is about 1 in 400."""
 
     bits: NDArray[np.bool_]
 
     @classmethod
     def of(cls, hashes: Hashes) -> Self:
-        """The filter of some `run_hashes`."""
+        """Build the filter of some `ngram_hashes`."""
         unique = np.unique(hashes)
         runs = cls(np.zeros(_BITS_A_RUN * (len(unique) + 64), bool))
         for probe in range(_PROBES):
@@ -76,7 +81,7 @@ class NgramBloomFilter:
         return runs
 
     def among(self, hashes: Hashes) -> NDArray[np.intp]:
-        """The indices of the hashes that it holds."""
+        """Return the indices of the hashes that it holds."""
         found = np.arange(len(hashes))
         for probe in range(_PROBES):
             found = found[self.bits[self._places(hashes[found], probe)]]
@@ -89,21 +94,21 @@ class NgramBloomFilter:
 
 @dataclass(frozen=True)
 class Lexicon:
-    """`classes` has the class of each of the language model's tokens, and `runs` those that would be copies."""
+    """The words, the class of each of the language model's tokens, and the n-grams of the training lines (`runs`)."""
 
     entries: list[Entry]
     classes: NDArray[np.uint8]
     runs: NgramBloomFilter
 
     def to_bytes(self) -> bytes:
-        """The file."""
+        """Serialise the lexicon as JSON."""
         packed = {"classes": self.classes, "runs": np.packbits(self.runs.bits)}
         values = {"words": self.entries, **{key: b64encode(array.tobytes()).decode() for key, array in packed.items()}}
         return json.dumps(values, ensure_ascii=False, separators=(",", ":")).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """The wordbook in a file."""
+        """Parse what `to_bytes` gave."""
         try:
             values = json.loads(data)
             classes, runs = (np.frombuffer(b64decode(values[key]), np.uint8) for key in ("classes", "runs"))
@@ -111,4 +116,82 @@ class Lexicon:
                 [Entry(*row) for row in values["words"]], classes, NgramBloomFilter(np.unpackbits(runs).astype(bool))
             )
         except (ValueError, KeyError, TypeError) as error:
-            raise MmsongError(f"the lyric model's {WORDBOOK} is damaged. Copy its folder again.") from error
+            raise MmsongError(f"the lyric model's {LEXICON_FILE} is damaged. Copy its folder again.") from error
+
+
+class Spelling:
+    """A trie of the words' tokens. `whole` maps tokens to their word, and `under` a prefix to its words."""
+
+    def __init__(self, ids: list[list[int]], tokens: int) -> None:
+        self.ids, self.tokens = ids, tokens
+        self.first = np.array([spelling[0] for spelling in ids])
+        self.whole = {tuple(spelling): word for word, spelling in enumerate(ids)}
+        self.under: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for word, spelling in enumerate(ids):
+            for stop in range(1, len(spelling) + 1):
+                self.under[tuple(spelling[:stop])].append(word)
+
+    def opening(self, costs: Costs) -> Costs:
+        """Return for each token the lowest cost of the words that start with it, or infinity if none does."""
+        least = np.full(self.tokens, np.inf, dtype=np.float32)
+        np.minimum.at(least, self.first, costs)
+        return least
+
+
+class Vocabulary:
+    """A lexicon's words without the blocked ones, as arrays with an item for each of `entries`.
+
+    Tokens are renumbered among those that some word needs, and `tokens` gives the language model's id of each.
+    `shape` indexes `shapes`, which are pairs of a syllable count and a main stress.
+    `rhyme` indexes `rhymes`, where 0 is no rhyme.
+    """
+
+    def __init__(self, lexicon: Lexicon, tokenizer: LyricTokenizer) -> None:
+        language = self.language = languages.get(tokenizer.language)
+        self.runs = lexicon.runs
+        entries, first, later = _spelt([x for x in lexicon.entries if not language.is_blocked(x.text)], tokenizer)
+        self.entries, texts = entries, [entry.text.lower() for entry in entries]
+        self.number = {text: number for number, text in enumerate(texts)}
+        self.hashes, self.spaced = word_hashes(texts), not is_unspaced(texts[0])
+
+        self.tokens = np.unique([tokenizer.line_break, tokenizer.comma, *(x for ids in first + later for x in ids)])
+        own = {token: number for number, token in enumerate(self.tokens.tolist())}
+        self.line_break, self.comma = own[tokenizer.line_break], own[tokenizer.comma]
+        self.first, self.later = (
+            Spelling([[own[x] for x in ids] for ids in rows], len(own)) for rows in (first, later)
+        )
+
+        self.shapes = sorted({(entry.length, entry.stress) for entry in entries})
+        self.shape = np.array([self.shapes.index((entry.length, entry.stress)) for entry in entries])
+        self.rhymes = {key: number for number, key in enumerate(sorted({"", *(entry.rhyme for entry in entries)}))}
+        self.rhyme = np.array([self.rhymes[entry.rhyme] for entry in entries])
+        self.syllables, self.tone, self.weak, count, self.ends = (
+            np.array([getattr(entry, name) for entry in entries]) for name in ("length", "tone", "weak", "uses", "ends")
+        )
+        self.content = np.array([x.stress >= 0 or (x.tone > 0 and x.uses < count.max() / 10) for x in entries])
+        never_last = (count >= 40) & (self.ends < count / (100 if self.spaced else 50))
+        self.dangling = np.array([language.is_bad_ending(text) for text in texts])
+        self.dangling |= never_last & (not language.bad_endings_complete)
+        self.blocked_after: dict[int, list[int]] = defaultdict(list)
+        for pair in language.blocked_pairs:
+            if set(pair) <= self.number.keys():
+                self.blocked_after[self.number[pair[0]]].append(self.number[pair[1]])
+
+    def syllables_of(self, numbers: tuple[int, ...], commas: tuple[int, ...], *, first: bool) -> list[Syllable]:
+        """Split words into syllables, with a comma after word n (from 1) for each n in `commas`."""
+        syllables = []
+        for count, number in enumerate(numbers, 1):
+            *head, last = self.entries[number].syllables.split("|")
+            syllables += [*(Syllable(text, word_end=False) for text in head), Syllable(last + "," * (count in commas))]
+        if first:
+            syllables[0].text = capital(syllables[0].text)
+        return syllables
+
+
+def _spelt(entries: list[Entry], tokenizer: LyricTokenizer) -> tuple[list[Entry], list[list[int]], list[list[int]]]:
+    """Return the entries that the tokenizer can spell, with their tokens at the start of a line and later in it."""
+    first, later = (tokenizer.spell([entry.text for entry in entries], first=first) for first in (True, False))
+    kept = [i for i, text in enumerate(tokenizer.base.decode_batch(later)) if entries[i].text in text]
+    if not any(entries[i].length == 1 for i in kept):
+        raise MmsongError("the language model cannot spell this language's words. Give another as `lm=`.")
+    return [entries[i] for i in kept], [first[i] for i in kept], [later[i] for i in kept]

@@ -1,41 +1,90 @@
-"""The lyric model: a causal language model, the frozen shared encoder, and what joins the two."""
+"""The lyric model: a causal language model, the frozen shared encoder, and the conditioner that joins the two."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel
 from transformers.modeling_outputs import CausalLMOutput
-from transformers.pytorch_utils import Conv1D
 
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.errors import MmsongError
-from mmsong.lyrics import base_lm, music
+from mmsong.lyrics import base_lm, inputs
 from mmsong.lyrics.base_lm import TOKENIZER
 from mmsong.lyrics.config import LyricConfig
-from mmsong.lyrics.cues import CLASSES, MelodyConditioner
-from mmsong.lyrics.inputs import IGNORED
-from mmsong.lyrics.lexicon import WORDBOOK, Lexicon
-from mmsong.lyrics.text import LyricTokenizer
-from mmsong.modeling import MmsongModel
+from mmsong.lyrics.inputs import AROUND, FEATURES, IGNORED, MAX_LEFT, Floats, Passage, Phrase
+from mmsong.lyrics.lexicon import LEXICON_FILE, Lexicon
+from mmsong.lyrics.tokenizer import LyricTokenizer
+from mmsong.modeling import MmsongConfig, MmsongModel
 from mmsong.song import Song
+from mmsong.tokenizers import octuple
 
-_LORA_SCALE = 2
+_WINDOW, _PREFIX, _BATCH = 126, 512, 32
+"""The most notes that the encoder reads around a line, the notes that the MLG report reads, and windows in a batch."""
+CLASSES = 128
+"""Tokens fall into this many classes, by the syllables, stress and tone of their words."""
+_HIDDEN, _STATE = 256, 8
+_GAIN = 4.0
+"""The biases start at zero and must reach several nats in a short run."""
+
+
+class MelodyConditioner(nn.Module):
+    """Maps each cue (see `inputs`) to a vector and to a bias on the logits of each class of tokens.
+
+    The vector is added to the token's embedding, so the melody uses no context length.
+    """
+
+    def __init__(self, state_width: int | None, lm_width: int) -> None:
+        super().__init__()
+        self.left = nn.Embedding(MAX_LEFT + 1, _HIDDEN)
+        if state_width:
+            self.state = nn.Linear(state_width, _STATE)
+            self.music = nn.Linear(len(AROUND) * (FEATURES + _STATE), _HIDDEN, bias=False)
+        self.mix = nn.Linear(_HIDDEN, _HIDDEN)
+        self.input = nn.Linear(_HIDDEN, lm_width, bias=False)
+        self.output = nn.Linear(_HIDDEN, CLASSES, bias=False)
+
+    def start(self) -> None:
+        """Initialise the weights for training, so that the output is zero."""
+        for layer in self.children():
+            layer.reset_parameters()  # type: ignore[operator]
+        if hasattr(self, "music"):
+            nn.init.normal_(self.music.weight, std=0.15)
+        nn.init.zeros_(self.input.weight)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, slots: Tensor, around: Tensor, left: Tensor) -> Tensor:
+        """Return (1 + cues, width + `CLASSES`) for `inputs.describe`. The first row is zero, for the prompt."""
+        hidden = self.left(left)
+        if len(slots) and hasattr(self, "music"):
+            states = self.state(functional.dropout(slots[:, FEATURES:], 0.3, self.training))
+            table = functional.pad(torch.cat([slots[:, :FEATURES], states / 2], 1), (0, 0, 1, 0))
+            hidden = hidden + self.music(table[around].flatten(1))
+        hidden = functional.gelu(hidden)
+        hidden = (hidden + functional.gelu(self.mix(hidden))) * _HIDDEN**-0.5
+        return functional.pad(torch.cat([self.input(hidden), _GAIN * self.output(hidden)], 1), (0, 0, 1, 0))
+
+
+class HfLyricConfig(LyricConfig, MmsongConfig):
+    """`LyricConfig` as a transformers config."""
 
 
 class LyricModel(MmsongModel):
-    """With full tuning the language model is saved with it. Else that loads on first use, and is no submodule."""
+    """The lyric model. With full tuning it holds and saves its language model; otherwise that loads on first use."""
 
-    config_class = LyricConfig
-    config: LyricConfig
+    config_class = HfLyricConfig
+    config: HfLyricConfig
 
     def __init__(self, config: LyricConfig, language_model: Any = None) -> None:
         super().__init__(config)
         config.check()
-        self.asset_names = (WORDBOOK, TOKENIZER) if config.tuning == "full" else (WORDBOOK,)
+        self.asset_names = (LEXICON_FILE, TOKENIZER) if config.tuning == "full" else (LEXICON_FILE,)
         width, rank = config.lm_shape[1], config.lora_rank
         self.encoder = MusicEncoder(EncoderConfig(**config.encoder)).requires_grad_(False) if config.encoder else None
         state_width = self.encoder.config.hidden_size if self.encoder else 0
@@ -57,23 +106,23 @@ class LyricModel(MmsongModel):
 
     @classmethod
     def create(cls, config: LyricConfig, encoder: MusicEncoder | None = None, tokenizer: bytes = b"") -> Self:
-        """A model to be trained, without its wordbook. It starts out equal to the plain language model.
+        """Make a model to train, which starts out equal to its language model and has no lexicon yet.
 
-        If the config names none, that is a new GPT-2 of its `size`, for the `tokenizer` file.
+        If the config names no language model, a new GPT-2 of its `size` is made for the `tokenizer` file.
         """
         config.check()
         if config.language_model:
             lm = base_lm.load_model(config.language_model)
             tokenizer = (base_lm.fetch(config.language_model) / TOKENIZER).read_bytes()
         else:
-            size = LyricTokenizer(tokenizer, config.language).tokenizer.get_vocab_size()
+            size = LyricTokenizer(tokenizer, config.language).base.get_vocab_size()
             ids = {"vocab_size": size, "bos_token_id": 0, "eos_token_id": 0}
             lm = base_lm.build_model({"model_type": "gpt2", **config.size, **ids})
         full = config.tuning == "full"
         config.encoder = encoder.config.own_settings() if encoder and config.music != "none" else None
         config.lm_shape = list(lm.get_input_embeddings().weight.shape)
         config.lm_config = lm.config.to_diff_dict() if full else None
-        config.lora_shapes = _shapes(lm) if config.tuning == "lora" else {}
+        config.lora_shapes = base_lm.lora_shapes(lm) if config.tuning == "lora" else {}
         model = cls(config, lm if full else None)
         if full:
             model.assets[TOKENIZER] = tokenizer
@@ -94,18 +143,13 @@ class LyricModel(MmsongModel):
         return self.language_model if self.config.lm_config else self._with_lora(self._load())
 
     def merged_lm(self) -> Any:
-        """A language model that computes the same without LoRA layers, and shares nothing with this model."""
+        """Return a copy of the language model with the LoRA weights merged in."""
         if self.config.lm_config:
             return deepcopy(self.language_model).eval()
-        lm = self._load().to(self.device)
-        layers = base_lm.projections(lm)
-        with torch.no_grad():
-            for name, (down, up) in self._lora_pairs().items():
-                base_lm.matrix(layers[name]).addmm_(up.weight, down.weight, alpha=_LORA_SCALE)
-        return lm
+        return self._with_lora(self._load().to(self.device), merge=True)
 
     def adaptable(self) -> Self:
-        """An equal model that holds its language model, so that an adapter can reach all its layers."""
+        """Return an equal model that holds its language model, so that an adapter can reach all its layers."""
         config, lm = deepcopy(self.config), self.merged_lm()
         config.update({"tuning": "full", "lora_shapes": {}, "lm_config": lm.config.to_diff_dict()})
         model = type(self)(config, lm).to(self.device)
@@ -114,58 +158,64 @@ class LyricModel(MmsongModel):
         return model.eval()
 
     def untrained(self, language_model: str | None = None) -> Self:
-        """A plain language model behind the same methods, with this model's prompts and words. By default, its own."""
+        """Return an untuned language model (by default this one's) with this model's prompts and words."""
         config = deepcopy(self.config)
         config.language_model = language_model or config.language_model
         tuning = "none" if config.language_model else "full"
         config.update({"tuning": tuning, "music": "none", "counts": False, "hints": False})
         model = self.create(config, tokenizer=self.assets.get(TOKENIZER, b""))
-        model.assets[WORDBOOK] = self.assets[WORDBOOK]
+        model.assets[LEXICON_FILE] = self.assets[LEXICON_FILE]
         return model.to(self.device).eval()
 
     @property
     def device(self) -> torch.device:
-        """Where it computes. An untrained model has no parameters to tell that."""
+        """The device, which is kept in a buffer because an untrained model has no parameters."""
         return self.place.device
 
-    @property
-    def row(self) -> int:
-        """The positions in a row of a batch. In one much longer than the model is wide, attention costs the most."""
-        return self.config.lm_shape[1]
-
     @cached_property
-    def speller(self) -> LyricTokenizer:
-        """Text to the language model's tokens."""
+    def tokenizer(self) -> LyricTokenizer:
+        """The language model's tokenizer."""
         return LyricTokenizer(self._tokenizer_file(), self.config.language)
 
     @cached_property
-    def wordbook(self) -> Lexicon:
-        """What the model knows of its language's words."""
-        return Lexicon.from_bytes(self.assets[WORDBOOK])
+    def lexicon(self) -> Lexicon:
+        """The words that the model may write."""
+        return Lexicon.from_bytes(self.assets[LEXICON_FILE])
 
     def train(self, mode: bool = True) -> Self:
-        """The frozen encoder never drops out."""
+        """Set the training mode, and keep dropout off in the frozen encoder."""
         super().train(mode)
         if self.encoder:
             self.encoder.eval()
         return self
 
-    def phrases(self, song: Song) -> list[music.Phrase]:
-        """The tune of each line of a song that has a melody."""
-        return music.phrases(song, self.encoder if self.config.music == "cues" else None)
+    def phrases(self, song: Song) -> list[Phrase]:
+        """Describe the melody of each line of a song."""
+        if not self.encoder or self.config.music != "cues":
+            return inputs.phrases(song)
+        return inputs.phrases(song, self._encode, min(_WINDOW, self.encoder.config.max_positions - 2))
 
-    def prefix(self, song: Song) -> music.Floats | None:
-        """The music that comes before the text, if this is the MLG report's model."""
-        return music.opening(song, self.encoder) if self.encoder and self.projection else None
+    def prefix(self, song: Song) -> Floats | None:
+        """Return the encoder's states of the song's first notes, if this is the MLG report's model."""
+        if not (self.encoder and self.projection):
+            return None
+        windows = octuple.windows(octuple.encode(song).values[:_PREFIX], self.encoder.config.max_positions - 2)
+        return np.vstack([states[1:-1] for states in self._encode([window.ids for window in windows])])
+
+    def batch(self, passages: Sequence[Passage]) -> dict[str, Tensor]:
+        """Collate passages into the arguments of `forward`, on the model's device."""
+        # Attention costs the most in a row that is much longer than the model is wide.
+        arrays = inputs.collate(passages, self.config.lm_shape[1], self.tokenizer.hint)
+        return {name: torch.tensor(array, device=self.device) for name, array in arrays.items()}
 
     def cue_table(self, slots: Tensor, around: Tensor, left: Tensor) -> tuple[Tensor, Tensor]:
-        """What each cue of `inputs.describe` adds to the input, and to the logits of each class. Row 0 adds nothing."""
+        """Return what each cue adds to the input, and to the logits of each class. Row 0 adds nothing."""
         width = self.config.lm_shape[1]
         table = self.cues(slots, around, left) if self.cues else slots.new_zeros(1 + len(left), width + CLASSES)
         return table[:, :width], table[:, width:]
 
     def embed(self, lm: Any, ids: Tensor, prefix: Tensor) -> Tensor:
-        """The input vectors of ids from `inputs.collate`, without their cues."""
+        """Embed the ids from `inputs.collate`, without their cues."""
         vectors = lm.get_input_embeddings()(ids.clamp(min=0))
         if self.projection and len(prefix):
             vectors = vectors.masked_scatter((ids < 0)[..., None], self.projection(prefix).to(vectors.dtype))
@@ -174,12 +224,12 @@ class LyricModel(MmsongModel):
     def forward(
         self, input_ids: Tensor, positions: Tensor, cue_rows: Tensor, labels: Tensor, prefix: Tensor, **tunes: Tensor
     ) -> CausalLMOutput:
-        """The mean loss of a batch from `inputs.collate`, and logits for its labelled positions only."""
+        """Return the mean loss of a `batch`, and the logits of its labelled positions only."""
         lm = self.lm if self.lm.device == self.device else self.lm.to(self.device)
-        inputs, biases = self.cue_table(**tunes)
+        cues, biases = self.cue_table(**tunes)
         passage, scored = (positions == 0).cumsum(1), labels != IGNORED
         seen = (passage[:, :, None] == passage[:, None]).tril()
-        states = base_lm.read(lm, self.embed(lm, input_ids, prefix) + inputs[cue_rows], positions, seen)
+        states = base_lm.read(lm, self.embed(lm, input_ids, prefix) + cues[cue_rows], positions, seen)
         head = lm.get_output_embeddings()
         # GPT-2's logits all lie near -100, where bfloat16 is coarse. Taking away their mean changes no probability.
         weight = head.weight - head.weight.mean(0) if torch.is_autocast_enabled(self.device.type) else head.weight
@@ -192,7 +242,7 @@ class LyricModel(MmsongModel):
     @cached_property
     def _membership(self) -> Tensor:
         """(classes, tokens). A product with it is quicker to differentiate than a lookup."""
-        return (torch.arange(CLASSES)[:, None] == torch.tensor(self.wordbook.classes)).float()
+        return (torch.arange(CLASSES)[:, None] == torch.tensor(self.lexicon.classes)).float()
 
     def _tokenizer_file(self) -> bytes:
         return self.assets.get(TOKENIZER) or (base_lm.fetch(str(self.config.language_model)) / TOKENIZER).read_bytes()
@@ -203,7 +253,7 @@ class LyricModel(MmsongModel):
     def _load(self) -> Any:
         config, lm = self.config, base_lm.load_model(str(self.config.language_model))
         if list(lm.get_input_embeddings().weight.shape) != config.lm_shape or (
-            config.lora_shapes and _shapes(lm) != config.lora_shapes
+            config.lora_shapes and base_lm.lora_shapes(lm) != config.lora_shapes
         ):
             raise MmsongError(
                 f"{config.language_model} is not the language model that these weights were trained on. "
@@ -211,31 +261,30 @@ class LyricModel(MmsongModel):
             )
         return lm
 
-    def _with_lora(self, lm: Any) -> Any:
+    def _with_lora(self, lm: Any, *, merge: bool = False) -> Any:
+        """Inject peft's LoRA layers, which then use this model's weights, or merge those into the language model."""
         lm.requires_grad_(False)
         if pairs := self._lora_pairs():
-            from peft import inject_adapter_in_model
+            from peft import LoraModel
 
-            inject_adapter_in_model(lora_config(lm, self.config.lora_rank), lm)
+            with torch.random.fork_rng([]):
+                tuner = LoraModel(lm, base_lm.lora_config(lm, self.config.lora_rank), "default")
             for name, (down, up) in pairs.items():
                 layer = lm.get_submodule(name)
                 layer.lora_A["default"], layer.lora_B["default"] = down, up
+            if merge:
+                tuner.merge_and_unload()
         return lm.eval()
 
-
-def lora_config(lm: Any, rank: int, under: str = "", **more: Any) -> Any:
-    """peft's config for LoRA on every projection of a language model, which may lie `under` a name in another."""
-    from peft import LoraConfig
-
-    layers = base_lm.projections(lm)
-    transposed = any(isinstance(layer, Conv1D) for layer in layers.values())
-    targets = [under + name for name in layers]
-    return LoraConfig(r=rank, lora_alpha=_LORA_SCALE * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
-
-
-def _shapes(lm: Any) -> dict[str, list[int]]:
-    return {name: list(base_lm.matrix(layer).shape) for name, layer in base_lm.projections(lm).items()}
+    @torch.no_grad()
+    def _encode(self, windows: Sequence[octuple.Integers]) -> list[Floats]:
+        encoder, states = cast(MusicEncoder, self.encoder), list[Floats]()
+        for start in range(0, len(windows), _BATCH):
+            batch = [torch.from_numpy(window) for window in windows[start : start + _BATCH]]
+            found = encoder(pad_sequence(batch, True, octuple.PAD).to(self.device)).last_hidden_state.half().cpu()
+            states += [row[: len(window)].numpy() for row, window in zip(found, batch, strict=True)]
+        return states
 
 
-AutoConfig.register(LyricConfig.model_type, LyricConfig)
-AutoModel.register(LyricConfig, LyricModel)
+AutoConfig.register(LyricConfig.model_type, HfLyricConfig)
+AutoModel.register(HfLyricConfig, LyricModel)

@@ -8,20 +8,18 @@ import numpy as np
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics.constraints import LAST_RESORT, last_costs
-from mmsong.lyrics.music import Phrase
-from mmsong.lyrics.text import WORD, plain
-from mmsong.lyrics.vocabulary import Costs, Vocabulary
+from mmsong.lyrics.config import LyricDecoding
+from mmsong.lyrics.costs import last_costs
+from mmsong.lyrics.inputs import Phrase
+from mmsong.lyrics.lexicon import Costs, Vocabulary
+from mmsong.lyrics.tokenizer import WORD, plain
 from mmsong.song import Line, Song
 
 DEFAULT = "ABCB"
-_ENOUGH_PARTNERS, _FEW_PARTNERS = 40.0, 1.5
-_UNUSUAL_ENDING, _EMPTY_ENDING = 3.0, 1.2
-_SAME_SYLLABLE, _OLD_SOUND = 3.0, 1.5
 
 
 def letters(scheme: str) -> str:
-    """A scheme as one may type it (`abab`, `A-B-A-B`, `ABAB CC`), in capitals. X is a line that is free."""
+    """Normalise a typed scheme (`abab`, `A-B-A-B`, `ABAB CC`) to capitals. X marks a line that need not rhyme."""
     found = re.sub("-" if re.fullmatch(r"\w(-\w)+", scheme) else r"[\s,/]", "", scheme).upper()
     if found in ("NONE", "FREE", "NO", "OFF"):
         return "X"
@@ -31,7 +29,7 @@ def letters(scheme: str) -> str:
 
 
 def sound(line: Line, language: str) -> str | None:
-    """The rhyme of a line's last word, as it is read in that line."""
+    """Return the rhyme of a line's last word, as it is read in that line."""
     syllables = [syllable for syllable in line.syllables if syllable.text]
     return languages.get(language).analyse(syllables)[-1].rhyme if syllables else None
 
@@ -39,8 +37,10 @@ def sound(line: Line, language: str) -> str | None:
 class Scheme:
     """A scheme over a song whose lines are being written. It starts afresh when it runs out, and in each section."""
 
-    def __init__(self, scheme: str, song: Song, vocabulary: Vocabulary, language: str, anywhere: Costs) -> None:
-        self.lines, self.vocabulary, self.language, self.anywhere = song.lines, vocabulary, language, anywhere
+    def __init__(
+        self, scheme: str, song: Song, vocabulary: Vocabulary, decoding: LyricDecoding, anywhere: Costs
+    ) -> None:
+        self.lines, self.vocabulary, self.decoding, self.anywhere = song.lines, vocabulary, decoding, anywhere
         self.places: list[tuple[int, str]] = []
         """Each line's round of the scheme, and its letter."""
         for section in song.sections:
@@ -53,51 +53,54 @@ class Scheme:
         self.sounds: dict[int, int] = {}
         """The rhyme of each line that has its words."""
         self._appeal = np.sqrt(vocabulary.ends + 0.01)
-        self._unusual = (_UNUSUAL_ENDING / np.sqrt(1 + vocabulary.ends) + _EMPTY_ENDING * ~vocabulary.content).astype(
-            np.float32
-        )
+        unusual = decoding.unusual_rhyme / np.sqrt(1 + vocabulary.ends)
+        self._unusual = (unusual + decoding.function_rhyme * ~vocabulary.content).astype(np.float32)
 
     def settle(self, index: int) -> None:
-        """Note that a line has its words."""
+        """Record the rhyme of a line that has its words."""
         if self.partners(index):
-            self.sounds[index] = self.vocabulary.rhymes.get(sound(self.lines[index], self.language) or "", 0)
+            key = sound(self.lines[index], self.vocabulary.language.code)
+            self.sounds[index] = self.vocabulary.rhymes.get(key or "", 0)
 
     def partners(self, index: int) -> list[int]:
-        """The other lines that must rhyme with one."""
+        """Return the other lines that must rhyme with one."""
         return [other for other in self.groups.get(self.places[index], ()) if other != index]
 
     def wanted(self, index: int) -> int:
-        """The rhyme that a line must have; 0 if it may choose."""
+        """Return the rhyme that a line must have, or 0 if it may choose."""
         nearest = sorted(self.partners(index), key=lambda other: abs(other - index))
         return next(filter(None, map(self.sounds.get, nearest)), 0)
 
     def costs(self, index: int, endings: Sequence[Phrase]) -> Costs:
-        """What each word costs as the last of a line. `endings` has the tune of each line's last clause."""
-        vocabulary, partners = self.vocabulary, self.partners(index)
+        """Return each word's cost as the last of a line. `endings` has the melody of each line's last clause."""
+        vocabulary, decoding, partners = self.vocabulary, self.decoding, self.partners(index)
         costs = np.zeros(len(vocabulary.entries), np.float32)
         if wanted := self.wanted(index):
-            costs[vocabulary.rhyme != wanted] = LAST_RESORT
+            costs[vocabulary.rhyme != wanted] = decoding.last_resort
             for other in filter(self.sounds.__contains__, partners):
                 used = "".join(WORD.findall(plain(self.lines[other].text))[-1:]).lower()
                 for word in np.flatnonzero(vocabulary.rhyme == wanted):
                     text = vocabulary.entries[word].syllables.lower()
                     same = used.endswith(text.rpartition("|")[2]) and (len(used) > len(text) + 1 or "|" in text)
-                    costs[word] += LAST_RESORT if text.replace("|", "") == used else _SAME_SYLLABLE * same
+                    itself = text.replace("|", "") == used
+                    costs[word] += decoding.last_resort if itself else decoding.identical_rhyme * same
         elif waiting := [other for other in partners if other not in self.sounds]:
             costs = np.max([self._scarcity(endings[other], len(waiting)) for other in waiting], axis=0)
             by_sound = np.zeros(len(vocabulary.rhymes), np.float32)
             for other, used_sound in self.sounds.items():
                 near = abs(self.places[other][0] - self.places[index][0]) <= 1
-                by_sound[used_sound] = max(by_sound[used_sound], LAST_RESORT if near else _OLD_SOUND)
-            by_sound[0] = 2 * LAST_RESORT
+                by_sound[used_sound] = max(
+                    by_sound[used_sound], decoding.last_resort if near else decoding.reused_rhyme
+                )
+            by_sound[0] = 2 * decoding.last_resort
             costs += by_sound[vocabulary.rhyme]
         return costs + self._unusual if partners else costs
 
     def _scarcity(self, tune: Phrase, needed: int) -> Costs:
-        """The cost of ending on each word, by how few others that rhyme with it would suit the end of a tune."""
-        rhyme = self.vocabulary.rhyme
-        fits = np.exp(-np.maximum(last_costs(self.vocabulary, tune), 0)) * (self.anywhere < np.inf)
+        """Return the cost of ending on each word, by how few of its rhymes would fit the end of another line."""
+        rhyme, decoding = self.vocabulary.rhyme, self.decoding
+        fits = np.exp(-np.maximum(last_costs(self.vocabulary, tune, decoding), 0)) * (self.anywhere < np.inf)
         appeal, usable = self._appeal * fits, fits > 0.2
         others = (np.bincount(rhyme, appeal)[rhyme] - appeal) / needed
-        costs = _FEW_PARTNERS * np.log(_ENOUGH_PARTNERS / others.clip(1e-3, _ENOUGH_PARTNERS))
-        return (costs + LAST_RESORT * (np.bincount(rhyme, usable)[rhyme] - usable < needed)).astype(np.float32)
+        costs = decoding.few_rhymes * np.log(decoding.enough_rhymes / others.clip(1e-3, decoding.enough_rhymes))
+        return costs.astype(np.float32) + decoding.last_resort * (np.bincount(rhyme, usable)[rhyme] - usable < needed)

@@ -1,27 +1,21 @@
-"""How likely the model finds given words. Losses are in nats, over a line's tokens and its line break."""
+"""The likelihood of given words. Losses are in nats, over a line's tokens and its line break."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import torch
-from torch import Tensor
 from torch.nn import functional
 
 from mmsong.errors import MmsongError
-from mmsong.lyrics.inputs import IGNORED, Passage, collate, context_starts
+from mmsong.lyrics.inputs import IGNORED, Passage, context_starts
 from mmsong.lyrics.model import LyricModel
 
 _BATCH = 16
 
 
-def passage_batch(model: LyricModel, passages: Sequence[Passage]) -> dict[str, Tensor]:
-    """Passages as one batch, on the model's device."""
-    return {name: tensor.to(model.device) for name, tensor in collate(passages, model.row).items()}
-
-
 def line_losses(model: LyricModel, whole: Passage) -> list[tuple[float, int]]:
-    """(nats, tokens) for each line, after the lines that `context_starts` lets it see."""
+    """Return (nats, tokens) for each line, given the context that `context_starts` allows it."""
     starts, passages = context_starts([len(tune) for tune in whole.phrases], model.config.context), []
     for start, group in groupby(range(len(starts)), starts.__getitem__):
         indices = list(group)
@@ -32,13 +26,13 @@ def line_losses(model: LyricModel, whole: Passage) -> list[tuple[float, int]]:
 
 @torch.no_grad()
 def passage_losses(model: LyricModel, passages: Sequence[Passage]) -> list[tuple[float, int]]:
-    """(nats, tokens) for each line that is not given, in batches."""
+    """Return (nats, tokens) for each line that is not `given`."""
     limit, losses = model.lm.config.max_position_embeddings, []
     if any(len(passage) > limit for passage in passages):
         raise MmsongError(f"a line is longer than the {limit} tokens that the language model reads. Split it.")
     for start in range(0, len(passages), _BATCH):
         some = passages[start : start + _BATCH]
-        batch, sizes = passage_batch(model, some), [len(line.ids) for x in some for line in x.lines[x.given :]]
+        batch, sizes = model.batch(some), [len(line.ids) for x in some for line in x.lines[x.given :]]
         labels = batch["labels"][batch["labels"] != IGNORED]
         nats = functional.cross_entropy(model(**batch).logits, labels, reduction="none")
         losses += [(float(part.sum()), len(part)) for part in nats.split(sizes)]

@@ -1,11 +1,11 @@
-"""From a song as the user has it to the slots that get words, and those that have theirs already."""
+"""Prepares a song for writing: finds its melody, groups its notes into slots, and places any opening words."""
 
 from itertools import chain
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics.music import beat_weight
-from mmsong.lyrics.text import is_unspaced
+from mmsong.lyrics.inputs import beat_weight
+from mmsong.lyrics.tokenizer import is_unspaced
 from mmsong.song import Line, Song, Syllable
 from mmsong.song.phrases import find_lines
 from mmsong.song.vocal import top_line
@@ -17,7 +17,7 @@ _QUICKEST = 0.16
 
 
 def singable(song: Song) -> Song:
-    """A copy that has a melody. If the words are not aligned, the `vocal` track becomes it, with its phrases found."""
+    """Return a copy that has a melody. If the words are not aligned, the `vocal` track becomes the melody."""
     song = song.copy()
     if song.has_melody:
         return song
@@ -32,7 +32,7 @@ def singable(song: Song) -> Song:
 
 
 def clauses(slots: list[Syllable]) -> list[Line]:
-    """A line's slots in parts of at most `LONGEST`, cut at the longest wait near the middle. The slots are shared."""
+    """Split a line into parts of at most `LONGEST` slots, at the longest wait near the middle. Slots are not copied."""
     if len(slots) <= LONGEST:
         return [Line(slots)]
 
@@ -44,7 +44,7 @@ def clauses(slots: list[Syllable]) -> list[Line]:
 
 
 def with_melismas(song: Song) -> Song:
-    """The tune with each run of notes too quick to speak on in one slot. Slots that were given stay as they are.
+    """Join each run of notes that is too quick to speak on into one slot. Slots that the file gave are kept.
 
     A run ends at a rest, at a repeated pitch, and at a note as strong as its first.
     """
@@ -65,24 +65,6 @@ def with_melismas(song: Song) -> Song:
     return song
 
 
-def returns(song: Song) -> dict[int, int]:
-    """For each line of a later chorus, the line of an earlier one whose words it gets back, both counted from 0.
-
-    That is the line in the same place, if it has as many slots. A chorus of twice the length goes round twice.
-    """
-    found, choruses, first = dict[int, int](), list[range](), 0
-    for section in song.sections:
-        own, first = range(first, first + len(section)), first + len(section)
-        if section[0].section == "chorus":
-            for place, index in enumerate(own):
-                earlier = [x[place % len(x)] for x in choruses if place < len(x) or len(own) % len(x) == 0]
-                size = len(song.lines[index].syllables)
-                if fits := [other for other in earlier if len(song.lines[other].syllables) == size]:
-                    found[index] = found.get(fits[0], fits[0])
-            choruses.append(own)
-    return found
-
-
 def put(syllables: list[Syllable], slots: list[Syllable]) -> None:
     """Give each slot the text of a syllable. The notes stay."""
     for slot, syllable in zip(slots, syllables, strict=True):
@@ -95,14 +77,14 @@ def open_with(lines: list[Line], start: str, language: str) -> None:
     for row in filter(str.strip, start.splitlines()):
         words = Line(languages.get(language).split(row)).words
         if not words:
-            raise MmsongError(f"--start has nothing to sing in {row!r}. Give words.")
+            raise MmsongError(f"`start=` has nothing to sing in {row!r}. Give words.")
         free: list[Syllable] = []
         for word in chain(*([[x] for x in whole] if is_unspaced(whole[0].text) else [whole] for whole in words)):
             free = free or [*next(places, Line()).syllables]
             if len(word) > len(free):
                 cause = f"the line has {len(free)} left" if free else "the tune has no more"
                 raise MmsongError(
-                    f"--start does not fit: {Line(word).text!r} needs {len(word)} of the tune's notes, and {cause}. "
+                    f"`start=` does not fit: {Line(word).text!r} needs {len(word)} of the tune's notes, and {cause}. "
                     "Change the words, or break the line before that one."
                 )
             put(word, free[: len(word)])

@@ -1,70 +1,86 @@
-"""`LyricWriter`: words for a tune, and the likelihood of given words."""
+"""`LyricWriter`: writes words for a melody, and scores given words."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self, Unpack
 
-import torch
-from tqdm import tqdm
-
+from mmsong import formats, languages
 from mmsong.errors import MmsongError
+from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once
+from mmsong.generation.sampling import check_sampling
 from mmsong.lyrics import rhyme as rhymes
 from mmsong.lyrics import scoring
-from mmsong.lyrics.decoding import Decoder, Sampling
-from mmsong.lyrics.inputs import Passage, context_starts
+from mmsong.lyrics.backend import Backend, uniform
+from mmsong.lyrics.config import DECODINGS, LyricDecoding
+from mmsong.lyrics.decoding import Decoder
+from mmsong.lyrics.inputs import Passage, Phrase, context_starts
+from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.model import LyricModel
-from mmsong.lyrics.music import Phrase
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
-from mmsong.lyrics.shelf import Shelf
 from mmsong.lyrics.tune import open_with, singable, with_melismas
-from mmsong.modeling import check_sampling, pick_device, pick_seed
-from mmsong.modeling.adapters import Source
 from mmsong.song import Song, validate
 
 logger = logging.getLogger(__name__)
 
-TEMPERATURE = 0.9
-TOP_P = 0.95
 LONGEST_TOPIC = 200
 """In characters."""
 
 
-class LyricWriter:
+class LyricWriter(Writer[LyricModel]):
     """Writes words for a melody: a line a phrase, and a syllable a slot. `decoded` counts the tokens it has tried."""
 
-    def __init__(self, model: LyricModel | Shelf) -> None:
-        self.shelf = model if isinstance(model, Shelf) else Shelf(model)
+    head, model_class = "lyrics", LyricModel
+
+    def __init__(self, model: LyricModel | ModelRegistry[LyricModel]) -> None:
+        super().__init__(model)
+        self.lm: str | None = None
         self.decoded = 0
-        self._decoders: dict[str, Decoder] = {}
+        self._model, self._backend = load_once(self._load_model), load_once(self._load_backend)
 
     @classmethod
+    @checked
     def from_pretrained(
         cls,
-        path_or_hub_id: Source | None = None,
+        source: Source | None = None,
         device: str | None = None,
         *,
         adapter: Source | None = None,
         lm: Source | None = None,
+        **hub: Unpack[HubOptions],
     ) -> Self:
-        """The shipped models, or that of a folder or a hub id. A language model is fetched when first needed.
+        """Load the shipped models, or that of a folder or a hub id. A language model is fetched when first needed.
 
-        `lm` is any causal language model, to write under the same rules with no training.
+        `lm` is any causal language model, which then writes under the same constraints with no training.
         """
-        return cls(Shelf.load(path_or_hub_id, adapter, lm, pick_device(device)))
+        writer = super().from_pretrained(source, device, adapter=adapter, **hub)
+        writer.lm = str(lm) if lm else None
+        return writer
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """The codes of the languages that it writes, the default first."""
+        return self.registry.languages
 
     @property
     def model(self) -> LyricModel:
-        """The model of its first language."""
-        return self.shelf.model(self.shelf.languages[0])
+        """The model of its default language."""
+        return self.model_for(None)
+
+    def model_for(self, language: str | None) -> LyricModel:
+        """Return the model that writes a language."""
+        return self._model(self._code(language))
 
     def styles(self, language: str | None = None) -> list[str]:
-        """The styles that it can write in a language, the default first."""
-        return self.shelf.styles(language or self.shelf.languages[0])
+        """Return the styles that it can write in a language, the default first."""
+        config = self.registry.get(self._code(language), merge=False).config
+        return sorted(config.styles, key=lambda style: style != config.style)
 
+    @checked
     def write(
         self,
-        song: Song,
+        song: Song | os.PathLike,
         *,
         language: str | None = None,
         about: str | None = None,
@@ -74,50 +90,83 @@ class LyricWriter:
         lines: Iterable[int] | None = None,
         melisma: bool = True,
         seed: int | None = None,
-        temperature: float = TEMPERATURE,
-        top_p: float = TOP_P,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        decoding: str | LyricDecoding = "default",
         music: bool = True,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
     ) -> Song:
-        """A copy of the song with new words, and the seed in `metadata["seed"]`. The options are the command's.
+        """Return a copy of the song with new words. The arguments are those of `takes`."""
+        return self.takes(count=1, **{name: value for name, value in locals().items() if name != "self"})[0]
 
-        Without `music`, only each line's syllable count is known. `progress(done, total)` is called after each line.
+    @checked
+    def takes(
+        self,
+        song: Song | os.PathLike,
+        count: int,
+        *,
+        language: str | None = None,
+        about: str | None = None,
+        start: str | None = None,
+        rhyme: str | None = None,
+        style: str | None = None,
+        lines: Iterable[int] | None = None,
+        melisma: bool = True,
+        seed: int | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        decoding: str | LyricDecoding = "default",
+        music: bool = True,
+        progress: Progress | None = None,
+    ) -> list[Song]:
+        """Return `count` copies of a song, or of a file's song, each with new words.
+
+        docs/writing-lyrics.md describes the keywords. Seeds count up from `seed`, and each song has its own in
+        `metadata`. Without `music`, only each line's syllable count is known. `progress(done, total)` is called after
+        each line of each take.
         """
-        check_sampling(temperature, top_p)
+        if isinstance(decoding, str) and decoding not in DECODINGS:
+            raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
+        overrides: dict[str, Any] = {"temperature": temperature, "top_p": top_p}
+        settings = DECODINGS[decoding] if isinstance(decoding, str) else decoding
+        settings = replace(settings, **{key: value for key, value in overrides.items() if value is not None})
+        check_sampling(settings.temperature, settings.top_p)
+        song = song if isinstance(song, Song) else formats.read(song)
         validate(song)
-        language = self.shelf.code(language) if language else self._language_for(song)
+        language = self._code(language) if language else self._language_for(song)
         targets = _targets(song, lines, language)
         style, about = self._style(style, language), " ".join((about or "").split())
         if len(about) > LONGEST_TOPIC:
-            raise MmsongError(f"--about has {len(about)} characters. Give a few words, {LONGEST_TOPIC} at most.")
+            raise MmsongError(f"`about=` has {len(about)} characters. Give a few words, {LONGEST_TOPIC} at most.")
         scheme = rhymes.letters(rhyme or rhymes.DEFAULT)
         song = with_melismas(singable(song)) if melisma else singable(song)
         targets = range(len(song.lines)) if targets is None else targets
         for slot in (slot for index in targets for slot in song.lines[index].syllables):
             slot.text, slot.word_end, slot.reading = "", True, None
         open_with([song.lines[index] for index in targets], start or "", language)
-
-        if language not in self._decoders:
-            self._decoders[language] = Decoder(self.shelf.model(language))
-        decoder, seed = self._decoders[language], pick_seed(seed)
-        if len(decoder.vocabulary.rhymes) == 1:
-            if rhyme and set(scheme) != {"X"}:
-                raise MmsongError(f"mmsong does not know what rhymes in {language}. Leave --rhyme out.")
-            scheme = "X"
-        sampling = Sampling(temperature, top_p, torch.Generator().manual_seed(seed))
-        composer = LyricPipeline(decoder, song, LyricRequest(style, about, scheme, music, sampling))
-        with tqdm(desc="writing", total=len(targets), unit="line", leave=False, disable=bool(progress) or None) as bar:
-            composer.write(targets, progress or (lambda *_: bar.update()))
-        self.decoded += composer.tree.decoded
-
-        song.language, song.metadata["seed"] = language, str(seed)
+        song.language = language
         song.guessed.discard("language")
         if lines is None:
             song.metadata.pop("lyricist", None)
-        return song
 
+        backend, vocabulary = self._backend(language)
+        if len(vocabulary.rhymes) == 1:
+            if rhyme and set(scheme) != {"X"}:
+                raise MmsongError(f"mmsong does not know what rhymes in {language}. Leave `rhyme=` out.")
+            scheme = "X"
+        songs = []
+        with self.reporting(progress, count) as line_done:
+            for own_seed in self.seeds(seed, count):
+                take, decoder = song.copy(), Decoder(backend, vocabulary, settings, uniform(own_seed))
+                LyricPipeline(decoder, take, LyricRequest(style, about, scheme, music)).write(targets, line_done)
+                take.metadata["seed"] = str(own_seed)
+                self.decoded += decoder.tree.decoded
+                songs.append(take)
+        return songs
+
+    @checked
     def line_losses(self, song: Song, music: Song | None) -> list[tuple[float, int]]:
-        """(nats, tokens) for each line of the song's words, its line break included, given the lines before it.
+        """Return (nats, tokens) for each line of the song's words, with its line break, given the lines before it.
 
         `music` is the song itself, another tune with as many slots in each line, or None for the text-only mode,
         which knows the syllable counts and nothing else.
@@ -127,10 +176,11 @@ class LyricWriter:
         model, whole = self._passage(song, music)
         return scoring.line_losses(model, whole)
 
+    @checked
     def candidate_losses(
         self, song: Song, index: int, texts: Sequence[str], *, context: bool = True
     ) -> list[tuple[float, int]]:
-        """(nats, tokens) for each text as line `index` (from 0) of the song, in batches.
+        """Return (nats, tokens) for each text as line `index` (from 0) of the song, in batches.
 
         With `context`, the song's words before that line are read first. A song without a melody is scored text-only.
         """
@@ -141,29 +191,49 @@ class LyricWriter:
         known = [i for i in range(start, index) if song.lines[i].text]
         before, tunes = [whole.lines[i] for i in known], [whole.phrases[i] for i in (*known, index)]
         passages = [
-            replace(whole, lines=[*before, model.speller.line(x)], phrases=tunes, given=len(known)) for x in texts
+            replace(whole, lines=[*before, model.tokenizer.line(x)], phrases=tunes, given=len(known)) for x in texts
         ]
         return scoring.passage_losses(model, passages)
 
+    def _code(self, language: str | None) -> str:
+        code = languages.get(language or self.languages[0]).code
+        if code not in self.languages:
+            raise MmsongError(
+                f"this lyric model writes {', '.join(self.languages)}, and not {code}. "
+                "Choose one of those, or train an adapter with `mmsong train lora-lyrics`."
+            )
+        return code
+
+    def _load_model(self, code: str) -> LyricModel:
+        model = self.registry.get(code, merge=not self.lm)
+        return model.untrained(self.lm) if self.lm else model
+
+    def _load_backend(self, code: str) -> tuple[Backend, Vocabulary]:
+        model = self._model(code)
+        vocabulary = Vocabulary(model.lexicon, model.tokenizer)
+        return Backend(model, vocabulary.tokens), vocabulary
+
     def _passage(self, song: Song, music: Song | None) -> tuple[LyricModel, Passage]:
-        model = self.shelf.model(song.language or self.shelf.languages[0])
+        model = self.model_for(song.language)
         slots = [len(line.syllables) for line in song.lines]
         if music is not None and (not music.has_melody or [len(line.syllables) for line in music.lines] != slots):
             raise MmsongError("the music must be a melody with as many lines as the words, and as many slots in each.")
         tunes = model.phrases(music) if music else [Phrase.silent(count) for count in slots]
         prompt, lines = (
-            model.speller.ids(model.config.prompt(song.style)),
-            [model.speller.line(x.text) for x in song.lines],
+            model.tokenizer.ids(model.config.prompt(song.style)),
+            [model.tokenizer.line(x.text) for x in song.lines],
         )
         return model, Passage(prompt, lines, tunes, model.prefix(music) if music else None)
 
     def _language_for(self, song: Song) -> str:
-        """An adapter's language, else that of the song's old words if it can be written, else the first."""
-        first, old = self.shelf.languages[0], song.language if song.has_words else None
-        if old in self.shelf.languages and not self.shelf.adapter:
+        """Choose the adapter's language, else that of the song's old words if it can be written, else the default."""
+        first, old = self.languages[0], song.language if song.has_words else None
+        if old in self.languages and not self.registry.adapter:
             return str(old)
         if old not in (None, first):
-            logger.info("the old words are in %s, and the new ones will be in %s; --language picks another", old, first)
+            logger.info(
+                "the old words are in %s, and the new ones will be in %s; `language=` picks another", old, first
+            )
         return first
 
     def _style(self, style: str | None, language: str) -> str:
@@ -174,14 +244,14 @@ class LyricWriter:
 
 
 def _targets(song: Song, lines: Iterable[int] | None, language: str) -> Sequence[int] | None:
-    """The lines to rewrite, counted from 0."""
+    """Check the lines to rewrite, and return them counted from 0."""
     if lines is None:
         return None
     if not (song.has_words and song.has_melody):
-        raise MmsongError("--lines keeps the other lines' words, and the song has none on its notes. Leave it out.")
+        raise MmsongError("`lines=` keeps the other lines' words, and the song has none on its notes. Leave it out.")
     if song.language not in (None, language):
-        raise MmsongError(f"the lines that are kept are in {song.language}, not {language}. Leave --lines out.")
+        raise MmsongError(f"the lines that are kept are in {song.language}, not {language}. Leave `lines=` out.")
     numbers = sorted(set(lines))
     if not numbers or not 1 <= numbers[0] <= numbers[-1] <= len(song.lines):
-        raise MmsongError(f"--lines needs numbers from 1 to {len(song.lines)}. `mmsong inspect` shows them.")
+        raise MmsongError(f"`lines=` needs numbers from 1 to {len(song.lines)}. `mmsong inspect` shows them.")
     return [number - 1 for number in numbers]

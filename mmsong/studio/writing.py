@@ -37,7 +37,7 @@ class Writers:
         self.choices = {
             "languages": languages.NAMES,
             "melodyStyles": melody.model.config.styles,
-            "lyricLanguages": words.shelf.languages,
+            "lyricLanguages": words.languages,
         }
 
     async def lyric_styles(self, language: str) -> list[str]:

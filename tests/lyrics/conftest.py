@@ -7,10 +7,10 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.languages import get
+from mmsong.languages.english import English
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter
-from mmsong.lyrics.lexicon import WORDBOOK
+from mmsong.lyrics.lexicon import LEXICON_FILE
 from mmsong.song import Line, Meter, Note, Song, Syllable, Track
-from mmsong.training.tasks import lexicon
 from mmsong.training.tasks.lexicon import Census
 
 TEXT = [
@@ -50,7 +50,7 @@ def sung():
 @pytest.fixture(scope="package", autouse=True)
 def _fewer_words():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lexicon, "COMMONEST", 1300)
+        patch.setattr(English, "common_words", 1300)
         yield
 
 
@@ -86,8 +86,8 @@ def make_model(tiny_gpt2, encoder):
         config = LyricConfig(**{"language_model": tiny_gpt2, "context": 20, "styles": styles, **settings})
         model = LyricModel.create(config, encoder)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(lexicon, "COMMONEST", 1300)
-            model.assets[WORDBOOK] = Census(songs, config).wordbook(model.speller, config.lm_shape[0]).to_bytes()
+            patch.setattr(English, "common_words", 1300)
+            model.assets[LEXICON_FILE] = Census(songs, config).lexicon(model.tokenizer, config.lm_shape[0]).to_bytes()
         for weight in model.parameters():
             if weight.ndim == 2 and not weight.any():
                 torch.nn.init.normal_(weight, std=0.2)

@@ -7,9 +7,10 @@ import pytest
 import mmsong
 from mmsong import MmsongError
 from mmsong.lyrics import rhyme
-from mmsong.lyrics.tune import returns, with_melismas
+from mmsong.lyrics.tune import with_melismas
 from mmsong.metrics import lyrics
 from mmsong.song import Line, Meter, Note, Song, Syllable, Tempo
+from mmsong.song.sections import word_sources
 
 
 def in_sections(song, *sections):
@@ -46,7 +47,7 @@ def test_a_chorus_gets_its_words_back_and_a_verse_does_not(writer, tune):
 
 def test_a_double_chorus_goes_round_twice(tune):
     song = in_sections(tune(*[3] * 9), ("chorus", 2), ("chorus", 4), ("chorus", 3))
-    assert returns(song) == {2: 0, 3: 1, 4: 0, 5: 1, 6: 0, 7: 1, 8: 0}
+    assert word_sources(song) == {2: 0, 3: 1, 4: 0, 5: 1, 6: 0, 7: 1, 8: 0}
 
 
 def test_only_the_named_lines_are_rewritten_and_they_rhyme_with_those_kept(writer, sung):

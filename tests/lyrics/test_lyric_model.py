@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,18 +12,17 @@ from transformers import AutoModel, GPT2LMHeadModel
 from mmsong import MmsongError
 from mmsong.lyrics import LyricConfig, LyricWriter
 from mmsong.lyrics.base_lm import character_tokenizer
-from mmsong.lyrics.inputs import IGNORED, Passage, collate, context_starts
+from mmsong.lyrics.inputs import FEATURES, IGNORED, Passage, collate, context_starts, phrases
 from mmsong.lyrics.lexicon import NgramBloomFilter
-from mmsong.lyrics.music import FEATURES, phrases
 from mmsong.lyrics.paper import write_freely
-from mmsong.lyrics.text import LyricTokenizer, plain
+from mmsong.lyrics.tokenizer import LyricTokenizer, plain
 from mmsong.song import Note, Track
 from mmsong.tokenizers import octuple
 
 
 def passage(model, song):
-    lines = [model.speller.line(line.text) for line in song.lines]
-    return Passage(model.speller.ids(model.config.prompt()), lines, model.phrases(song), model.prefix(song))
+    lines = [model.tokenizer.line(line.text) for line in song.lines]
+    return Passage(model.tokenizer.ids(model.config.prompt()), lines, model.phrases(song), model.prefix(song))
 
 
 @pytest.mark.parametrize(
@@ -37,19 +35,19 @@ def test_plain_text(text, read):
 
 def test_a_new_model_is_the_plain_language_model(writer, tiny_gpt2, sung):
     model = writer.model.untrained()
-    batch = collate([passage(model, sung)], 99)
+    batch = model.batch([passage(model, sung)])
     logits = GPT2LMHeadModel.from_pretrained(tiny_gpt2)(batch["input_ids"]).logits
     torch.testing.assert_close(model(**batch).logits, logits[batch["labels"] != IGNORED], atol=1e-4, rtol=0)
 
 
 def test_loss_is_on_the_lyric_only(writer, sung):
-    batch = collate([passage(writer.model, sung)], 99)
-    labelled = writer.model.speller.tokenizer.decode(batch["labels"][batch["labels"] != IGNORED].tolist())
+    batch = writer.model.batch([passage(writer.model, sung)])
+    labelled = writer.model.tokenizer.base.decode(batch["labels"][batch["labels"] != IGNORED].tolist())
     assert labelled == sung.text + "\n"
 
 
 def test_a_cue_does_not_give_away_how_a_word_goes_on(writer):
-    long, short = (writer.model.speller.line(text) for text in ("And I remember", "And I rem"))
+    long, short = (writer.model.tokenizer.line(text) for text in ("And I remember", "And I rem"))
     assert long.ids[: len(short.ids)] == short.ids
     assert long.sung[: len(short.sung)] == short.sung
     assert (long.sung[0], long.sung[-1]) == (0, 5)
@@ -58,8 +56,9 @@ def test_a_cue_does_not_give_away_how_a_word_goes_on(writer):
 @pytest.mark.parametrize("row", [1, 999])
 def test_packed_passages_do_not_see_each_other(writer, tune, row):
     one, two = (passage(writer.model, tune(text, gap=gap)) for text, gap in (("Hold on", 480), ("Let it all go", 240)))
-    apart = torch.cat([writer.model(**collate([x], row)).logits for x in (one, two)])
-    torch.testing.assert_close(writer.model(**collate([one, two], row)).logits, apart, atol=1e-4, rtol=0)
+    apart = torch.cat([writer.model(**writer.model.batch([x])).logits for x in (one, two)])
+    together = {name: torch.tensor(array) for name, array in collate([one, two], row).items()}
+    torch.testing.assert_close(writer.model(**together).logits, apart, atol=1e-4, rtol=0)
 
 
 def test_each_slot_points_at_its_first_note_in_a_dense_score(sung):
@@ -67,15 +66,8 @@ def test_each_slot_points_at_its_first_note_in_a_dense_score(sung):
     slot = sung.lines[0].syllables[1]
     slot.notes = [replace(slot.notes[0], duration=240), Note(slot.notes[0].onset + 240, 240, 77)]
 
-    class Echo:
-        """An encoder whose state of a note is its ids."""
-
-        config, device = SimpleNamespace(max_positions=130), "cpu"
-
-        def __call__(self, ids):
-            return SimpleNamespace(last_hidden_state=ids.float())
-
-    for line, phrase in zip(sung.lines, phrases(sung, Echo()), strict=True):
+    for line, phrase in zip(sung.lines, phrases(sung, lambda windows: windows), strict=True):
+        # Each note's state is here its own ids.
         pitches = (phrase.vectors[:, FEATURES + octuple.PITCH] - 517).tolist()
         assert pitches == [slot.notes[0].pitch for slot in line.syllables]
 
@@ -142,7 +134,7 @@ def test_the_reports_model_reads_512_notes_and_then_the_text(make_model, sung):
     model = make_model(sung, music="prefix", counts=False)
     dense = replace(sung, accompaniment=[Track([Note(tick, 30, 40) for tick in range(0, 30_000, 30)])])
     assert model.prefix(dense).shape == (512, 16)
-    batch, notes = collate([passage(model, sung)], 99), len(sung.notes) + 2
+    batch, notes = model.batch([passage(model, sung)]), len(sung.notes) + 2
     assert (batch["input_ids"][0] < 0).tolist().index(False) == notes
     assert (batch["labels"][0, :notes] == IGNORED).all()
     writer = LyricWriter(model)
@@ -152,9 +144,9 @@ def test_the_reports_model_reads_512_notes_and_then_the_text(make_model, sung):
 
 
 def test_a_character_tokenizer_spells_each_character_alone():
-    speller = LyricTokenizer(character_tokenizer("月亮\n,# 1a"), "zh")
-    line = speller.line("月亮，星")
-    assert (speller.tokenizer.decode(line.ids), line.sung) == ("\n月亮\ufffd", [0, 1, 2, 2])
+    tokenizer = LyricTokenizer(character_tokenizer("月亮\n,# 1a"), "zh")
+    line = tokenizer.line("月亮，星")
+    assert (tokenizer.base.decode(line.ids), line.sung) == ("\n月亮\ufffd", [0, 1, 2, 2])
 
 
 def test_the_filter_holds_every_run_and_few_others():

@@ -11,9 +11,9 @@ from mmsong import MmsongError
 from mmsong.corpora import Record
 from mmsong.corpora.preparation import prepare
 from mmsong.corpora.store import to_row, write_rows
+from mmsong.generation import SHIPPED
 from mmsong.lyrics import LyricWriter
 from mmsong.metrics import lyrics
-from mmsong.modeling import SHIPPED
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
 from mmsong.training.tasks.lyrics import LyricTask
@@ -50,7 +50,7 @@ def recipe(tiny_gpt2, sung, tune, tmp_path):
 
 def test_a_repeated_line_is_learnt_once_and_a_hymn_under_its_own_prompt(recipe, sung):
     task = LyricTask(recipe("lyrics", "data.corpora={mine: 2, then: 0.5}", "model.context=30", "task.text_only=1"))
-    decode, passages = task.model.speller.tokenizer.decode, [(x.content.passage, x.weight) for x in task.train]
+    decode, passages = task.model.tokenizer.base.decode, [(x.content.passage, x.weight) for x in task.train]
     texts = [(decode(x.prompt), decode(line.ids[1:]), weight) for x, weight in passages for line in x.lines]
     assert texts == [*(("Song lyrics:", x.text, 2) for x in sung.lines), ("Old hymn:", "A light upon the hill", 0.5)]
     whole, silent = (task.collate([task.train[0].content], rng) for rng in (None, np.random.default_rng(0)))

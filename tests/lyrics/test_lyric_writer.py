@@ -7,14 +7,14 @@ import torch
 import mmsong
 from mmsong import MmsongError
 from mmsong.languages import get
-from mmsong.lyrics.backend import TreeKVCache
-from mmsong.lyrics.constraints import History, Rules
+from mmsong.lyrics import DECODINGS, LyricDecoding
+from mmsong.lyrics.backend import Backend, TreeKVCache
+from mmsong.lyrics.constraints import Constraints
+from mmsong.lyrics.costs import LineCosts
 from mmsong.lyrics.decoding import Decoder
-from mmsong.lyrics.inputs import Passage, collate
-from mmsong.lyrics.music import phrases
+from mmsong.lyrics.inputs import Passage, phrases
+from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.topic import word_costs
-from mmsong.lyrics.vocabulary import Vocabulary
-from mmsong.lyrics.words import DANGLING, is_blocked
 from mmsong.song import Line, Note, Song, Source, Syllable, Track, validate
 
 
@@ -26,8 +26,8 @@ def test_every_line_is_filled_with_whole_words(writer, tune, temperature):
     for line in song.lines:
         assert [slot.text for slot in get("en").split(line.text)] == [slot.text for slot in line.syllables]
         words = [word.strip(",.").lower() for word in line.text.split()]
-        assert set(words) <= {entry.text.lower() for entry in writer.model.wordbook.entries}
-        assert words[-1] not in DANGLING
+        assert set(words) <= {entry.text.lower() for entry in writer.model.lexicon.entries}
+        assert not get("en").is_bad_ending(words[-1])
 
 
 def test_only_the_words_change(writer, tune):
@@ -56,26 +56,24 @@ def test_a_seed_repeats_and_another_differs(writer, tune, caplog):
 def test_generation_gives_each_token_the_chance_that_training_does(writer, tune, monkeypatch):
     """With no costs and all the weight on likelihood, a draft's score is its log-probability among usable tokens."""
     model, song, seen = writer.model, tune(7, 6, 9, 5), []
-    costs, drafts = Rules.token_costs, Decoder._sample
-    monkeypatch.setattr("mmsong.lyrics.decoding._FLUENCY", 1)
-    monkeypatch.setattr("mmsong.lyrics.decoding._ROUNDS", 1)
-    monkeypatch.setattr(Rules, "token_costs", lambda *args: np.where(np.isinf(x := costs(*args)), x, np.float32(0)))
-    monkeypatch.setattr(Decoder, "_sample", lambda *a, **k: seen.append((a[0], a[2], drafts(*a, **k))) or seen[-1][2])
-    writer.write(song, seed=0, rhyme="none")
+    costs, sample = Constraints.token_costs, Decoder.sample
+    monkeypatch.setattr(Constraints, "token_costs", lambda *a: np.where(np.isinf(x := costs(*a)), x, np.float32(0)))
+    monkeypatch.setattr(Decoder, "sample", lambda *a: seen.append((a[0], a[1], sample(*a))) or seen[-1][2])
+    writer.write(song, seed=0, rhyme="none", decoding=LyricDecoding(fluency=1, rounds=1))
     assert [len(passage.lines) for _, passage, _ in seen] == [1, 2, 2, 3]
     for decoder, passage, found in seen:
         tokens = decoder.vocabulary.tokens
         for draft in found[::5]:
-            line = model.speller.line(model.speller.tokenizer.decode(tokens[list(draft.ids)].tolist()))
+            line = model.tokenizer.line(model.tokenizer.base.decode(tokens[list(draft.ids)].tolist()))
             whole = replace(passage, lines=[*passage.lines[:-1], line], given=len(passage.lines) - 1)
-            chances = model(**collate([whole], 999)).logits[:, tokens].log_softmax(-1)
+            chances = model(**model.batch([whole])).logits[:, tokens].log_softmax(-1)
             assert chances[range(len(draft.ids)), draft.ids].sum().item() == pytest.approx(draft.score, abs=0.02)
 
 
 def test_lines_that_are_read_together_get_the_states_that_each_gets_alone(writer, tune):
-    model, speller = writer.model, writer.model.speller
-    tree, lines = TreeKVCache(model, model.lm), [speller.line(text) for text in ("Hold on to me", "Let it all go")]
-    passage = Passage(speller.ids("Song:"), [speller.line("")], model.phrases(tune(4)))
+    model, tokenizer = writer.model, writer.model.tokenizer
+    tree, lines = TreeKVCache(Backend(model)), [tokenizer.line(text) for text in ("Hold on to me", "Let it all go")]
+    passage = Passage(tokenizer.ids("Song:"), [tokenizer.line("")], model.phrases(tune(4)))
     with torch.no_grad():
         tree.start(passage)
         together = tree.read_lines([x.ids[1:] for x in lines], [x.sung[1:] for x in lines])
@@ -83,15 +81,28 @@ def test_lines_that_are_read_together_get_the_states_that_each_gets_alone(writer
         alone = [
             tree.grow([0], [token], [sung]) for token, sung in zip(lines[1].ids[1:], lines[1].sung[1:], strict=True)
         ]
-    torch.testing.assert_close(together[-len(alone) : -1], torch.cat(alone[:-1]), atol=1e-4, rtol=0)
-    assert not torch.allclose(together[-1:], alone[-1], atol=1e-3)
+    np.testing.assert_allclose(together[1][:-1], np.vstack(alone[:-1]), atol=1e-4)
+    assert not np.allclose(together[1][-1:], alone[-1], atol=1e-3)
 
 
-def rules_for(writer, song, line=0):
-    vocabulary, config = Vocabulary(writer.model.wordbook, writer.model.speller), writer.model.config
-    free = np.zeros(len(vocabulary.entries), np.float32)
-    tune = phrases(song, None)[line]
-    return Rules(vocabulary, tune, History(), free, free, config.language, config.longest_copy), vocabulary.number
+def rules_for(writer, song, decoding="default"):
+    vocabulary, decoding = Vocabulary(writer.model.lexicon, writer.model.tokenizer), DECODINGS[decoding]
+    free, tune = np.zeros(len(vocabulary.entries), np.float32), phrases(song)[0]
+    costs = LineCosts(vocabulary, tune, decoding, [], free, free, writer.model.config.longest_copy)
+    return Constraints(vocabulary, tune, decoding, costs.after), vocabulary.number
+
+
+def test_presets_turn_rules_off(writer, tune):
+    rules, number = rules_for(writer, tune(4), "no-stress")
+    assert rules.word_costs((), 0)[number["away"]] == rules.word_costs((), 0)[number["never"]]
+    assert rules_for(writer, tune(1), "no-line-endings")[0].word_costs((), 0)[number["the"]] < np.inf
+
+
+def test_takes_count_their_seeds_up_and_a_wrong_argument_is_named(writer, tune):
+    assert writer.takes(tune(3), 2, seed=4) == [writer.write(tune(3), seed=seed) for seed in (4, 5)]
+    for wrong, message in [({"topic": "rain"}, "no keyword topic"), ({"about": 3}, "str"), ({"decoding": "x"}, "no-")]:
+        with pytest.raises(MmsongError, match=message):
+            writer.write(tune(3), **wrong)
 
 
 def test_stress_on_the_beat_costs_less(writer, tune):
@@ -126,11 +137,11 @@ def test_tones_that_go_against_the_tune_cost_more_and_a_curse_is_blocked(mandari
     ],
 )
 def test_which_words_are_blocked(language, harmless, blocked):
-    assert [word for word in f"{harmless} {blocked}".split() if is_blocked(word, language)] == blocked.split()
+    assert [word for word in f"{harmless} {blocked}".split() if get(language).is_blocked(word)] == blocked.split()
 
 
 def test_old_and_holy_words_need_their_style_or_a_topic_that_names_them(writer):
-    decoder = Decoder(writer.model)
+    decoder = Decoder(*writer._backend("en"), LyricDecoding(), None)
     number = decoder.vocabulary.number
     plain, hymn, asked = (
         word_costs(decoder, *x) for x in (("pop", None), ("hymn", None), ("pop", "Dear God, the night"))
@@ -178,7 +189,7 @@ def test_the_command_writes_each_take_in_each_format(cli, saved, tune, tmp_path)
         ("tune.json", ["--lines", "1"], "has none on its notes"),
         ("tune.json", ["--start", "I remember"], "'remember' needs 3 of the tune's notes, and the line has 2"),
         ("tune.json", ["--about", "la " * 99], "Give a few words"),
-        ("tune.json", ["--lm", "/no-such-model"], "no such folder"),
+        ("tune.json", ["--lm", "/no-such-model"], "no such model folder"),
         ("tune.json", ["--model", "nowhere"], "no such model"),
     ],
 )

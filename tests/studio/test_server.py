@@ -37,7 +37,7 @@ def events(client, body):
 
 def stand_ins(takes=None):
     melody = SimpleNamespace(model=SimpleNamespace(config=SimpleNamespace(styles=[])), takes=takes)
-    return Writers(melody, SimpleNamespace(shelf=SimpleNamespace(languages=())))
+    return Writers(melody, SimpleNamespace(languages=()))
 
 
 @pytest.mark.parametrize(

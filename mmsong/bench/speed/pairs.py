@@ -17,8 +17,9 @@ from mmsong.bench.speed.timing import in_turn, process, seconds
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
 from mmsong.lyrics.base_lm import fetch
-from mmsong.lyrics.decoding import CANDIDATES
-from mmsong.melody import MelodyModel, MelodyWriter, batching
+from mmsong.lyrics.config import LyricDecoding
+from mmsong.melody import MelodyModel, MelodyWriter
+from mmsong.melody.inputs import examples
 from mmsong.modeling.folder import quiet
 from mmsong.song import Song
 from mmsong.tokenizers import octuple
@@ -111,9 +112,10 @@ def lyrics(systems: Systems, size: Size) -> Iterator[Pair]:
         return seconds(write) / (writer.decoded - before)
 
     write()
-    baselines.generate(plain, CANDIDATES, 2)
-    time, against = in_turn(size.rounds, ours, partial(baselines.generate, plain, CANDIDATES, 12))
-    work, traffic = f"lyrics, a token of {CANDIDATES} candidates", plain.num_parameters() / CANDIDATES
+    count = LyricDecoding().candidates
+    baselines.generate(plain, count, 2)
+    time, against = in_turn(size.rounds, ours, partial(baselines.generate, plain, count, 12))
+    work, traffic = f"lyrics, a token of {count} candidates", plain.num_parameters() / count
     yield Pair(work, "transformers' `generate`", time, against, 1, "ms", traffic=traffic)
 
 
@@ -141,9 +143,7 @@ def training(systems: Systems, size: Size) -> Iterator[Pair]:
     tune, shipped = inputs.sung(inputs.verse(size.song + size.song // 8)), systems.melody.model
     cases = (("shipped", deepcopy(shipped), 3), ("paper-size", inputs.paper_model(shipped.config), 1))
     for name, model, songs in cases:
-        pieces = [model.vocabulary().encode(line.text) for line in tune.lines]
-        encoded = batching.encode(tune, languages.analyse(tune), batching.make_tune(tune, model.config), model, pieces)
-        batch = batching.collate(batching.windows(encoded, model.config.max_tokens) * songs, model)
+        batch = model.collate(examples(tune, model.config, model.vocabulary()) * songs)
         plain, ids = baselines.Padded(model), batch["input_ids"].view(songs, -1)
         timers = (
             baselines.stepper(model, partial(lambda model, batch: model(**batch).loss, model, batch)),

@@ -1,4 +1,4 @@
-"""From a lyric model's training texts to its wordbook."""
+"""Builds a lyric model's lexicon from its training texts."""
 
 from array import array
 from collections import Counter, defaultdict
@@ -9,16 +9,12 @@ from spellchecker import SpellChecker
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.languages.english import English
-from mmsong.lyrics import words
 from mmsong.lyrics.config import LyricConfig
-from mmsong.lyrics.cues import CLASSES
-from mmsong.lyrics.lexicon import Entry, Lexicon, NgramBloomFilter, run_hashes, word_hashes
-from mmsong.lyrics.text import WORD, LyricTokenizer, capital, is_unspaced, plain
+from mmsong.lyrics.lexicon import Entry, Lexicon, NgramBloomFilter, ngram_hashes, word_hashes
+from mmsong.lyrics.model import CLASSES
+from mmsong.lyrics.tokenizer import WORD, LyricTokenizer, capital, is_unspaced, plain
 from mmsong.song import Line, Song
 
-COMMONEST = 14_000
-"""English adds this many of the commonest words in pyspellchecker's list, which counts film subtitles."""
 _FEW_WORDS = 1000
 """A word must be in two songs of a style, unless that leaves the style fewer words than this."""
 _OWN_CLASSES = 56
@@ -30,7 +26,7 @@ class Census:
     """Counts of the words of some songs. A line that a song has twice counts once."""
 
     def __init__(self, songs: Iterable[Song], config: LyricConfig) -> None:
-        self.config = config
+        self.config, self.language = config, languages.get(config.language)
         self.counts, self.ends = Counter[str](), Counter[str]()
         self.spellings: dict[str, Counter[str]] = defaultdict(Counter)
         self.songs = {style: Counter[str]() for style in config.styles}
@@ -50,15 +46,15 @@ class Census:
             self.spellings[word.lower()][word] += 1
         hashes, size = word_hashes(line), self.config.longest_copy + 1
         if len(line) >= size:
-            self.runs.extend(run_hashes([hashes[i : len(line) - size + 1 + i] for i in range(size)]).tolist())
+            self.runs.extend(ngram_hashes([hashes[i : len(line) - size + 1 + i] for i in range(size)]).tolist())
 
     def topics(self, lines: Iterable[Line]) -> list[str]:
-        """The words that some lines could be said to be about."""
+        """Return the words that some lines could be said to be about."""
         found = dict.fromkeys(word for line in lines for word in _whole_words(line))
         return [word for word in found if len(word) > (1 if is_unspaced(word) else 3) and word not in self.no_topics]
 
     def characters(self) -> str:
-        """The characters for a new language model's tokenizer."""
+        """Return the characters for a new language model's tokenizer."""
         counts = Counter[str]()
         for word, count in self.counts.items():
             counts.update(dict.fromkeys(word + capital(word), count))
@@ -66,25 +62,25 @@ class Census:
         prompts = [self.config.prompt(style, "\n,# 1a") for style in self.config.styles]
         return "".join([*usual, *prompts, *(x for x, count in counts.items() if count >= _RARE_CHARACTER)])
 
-    def wordbook(self, speller: LyricTokenizer, tokens: int) -> Lexicon:
-        """The wordbook for a language model of so many tokens. Words that it cannot spell are left out."""
+    def lexicon(self, tokenizer: LyricTokenizer, tokens: int) -> Lexicon:
+        """Build the lexicon for a language model of so many tokens. Words that it cannot spell are left out."""
         found = [entry for word, styles in self._styles().items() if (entry := self._entry(word, styles))]
-        spellings = [speller.spell([entry.text for entry in found], first=first) for first in (False, True)]
-        spelt = speller.tokenizer.decode_batch(spellings[0])
+        spellings = [tokenizer.spell([entry.text for entry in found], first=first) for first in (False, True)]
+        spelt = tokenizer.base.decode_batch(spellings[0])
         rows = [
             row for row, text in zip(zip(found, *spellings, strict=True), spelt, strict=True) if row[0].text in text
         ]
         if not any(entry.length == 1 and self.config.style in entry.styles for entry, *_ in rows):
             raise MmsongError("the training songs have no word of one syllable that the language model can spell.")
         runs = NgramBloomFilter.of(np.array(self.runs, np.uint64))
-        return Lexicon([row[0] for row in rows], _classes(rows, speller, tokens), runs)
+        return Lexicon([row[0] for row in rows], _classes(rows, tokenizer, tokens), runs)
 
     def _styles(self) -> dict[str, list[str]]:
-        """The real words, commonest first, each with the styles that use it."""
+        """Return the real words, commonest first, each with the styles that use it."""
         language = self.config.language
         listed = SpellChecker(language).word_frequency.dictionary if language in SpellChecker.languages() else None
-        common = [word for word, _ in Counter(listed).most_common(COMMONEST)] if language == "en" else []
-        everyday = {word for word in common if words.is_plain(word)}
+        common = [word for word, _ in Counter(listed).most_common(self.language.common_words)]
+        everyday = {word for word in common if self.language.is_plain(word)}
         own = {}
         for style, songs in self.songs.items():
             twice = {word for word, count in songs.items() if count > 1}
@@ -93,16 +89,16 @@ class Census:
             own[self.config.style] &= everyday
         styles = {}
         for word in dict.fromkeys([*(word for word, _ in self.counts.most_common()), *common]):
-            real = words.is_whole(word) and English().lookup(word) if common else listed is None or word in listed
+            real = self.language.is_whole(word) if common else listed is None or word in listed
             using = [style for style in own if word in own[style] or word in everyday]
             if real and (using or word in common):
                 styles[word] = using
         return styles
 
     def _entry(self, word: str, styles: list[str]) -> Entry | None:
-        language, text = languages.get(self.config.language), word
-        if language.code == "en" and (self.config.style in styles or not styles):
-            text = capital(word) if word.partition("'")[0] == "i" else word
+        language, text = self.language, word
+        if (usual := language.usual_spelling(word)) and (self.config.style in styles or not styles):
+            text = usual
         elif word in self.spellings:
             text = self.spellings[word].most_common(1)[0][0]
         try:
@@ -113,21 +109,19 @@ class Census:
         if "".join(syllable.text for syllable in syllables) != text:
             return None
         stress = next((index for index, mark in enumerate(marks) if mark.stress == 1), -1)
-        weak = word in words.WEAK if language.code == "en" else stress < 0 and marks[0].pos in ("DET", "ADP", "CCONJ")
-        tone = marks[-1].tone or 0
-        rhyme = "" if language.code == "zh" and tone == 5 else marks[-1].rhyme or ""
-        pieces = "|".join(syllable.text for syllable in syllables)
-        return Entry(pieces, stress, tone, rhyme, weak and not tone, self.counts[word], self.ends[word], styles)
+        pieces, weak = "|".join(syllable.text for syllable in syllables), language.is_weak(word, marks)
+        tone, rhyme = marks[-1].tone or 0, language.end_rhyme(marks[-1])
+        return Entry(pieces, stress, tone, rhyme, weak, self.counts[word], self.ends[word], styles)
 
 
 def _whole_words(line: Line) -> list[str]:
-    """A line's words in lower case. Chinese has words of several characters here."""
+    """Return a line's words in lower case. Chinese has words of several characters here."""
     return ["".join(WORD.findall("".join(syllable.text for syllable in word))).lower() for word in line.words]
 
 
-def _classes(rows: list[tuple[Entry, list[int], list[int]]], speller: LyricTokenizer, tokens: int) -> np.ndarray:
-    """The commonest words have a class each. Any other token has that of the commonest word that it starts."""
-    keys: dict[int, object] = {speller.line_break: "break", speller.comma: "comma"}
+def _classes(rows: list[tuple[Entry, list[int], list[int]]], tokenizer: LyricTokenizer, tokens: int) -> np.ndarray:
+    """Give the commonest words a class each, and any other token the class of the commonest word that it starts."""
+    keys: dict[int, object] = {tokenizer.line_break: "break", tokenizer.comma: "comma"}
     for rank, (entry, *spellings) in enumerate(rows):
         for ids in spellings:
             own = rank < _OWN_CLASSES and len(ids) == 1

@@ -1,4 +1,4 @@
-"""Training the lyric head, on words that are on their notes, paired with their music, or without any."""
+"""Trains the lyric head on words that are aligned with their notes, merely paired with music, or alone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +10,9 @@ import numpy as np
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter, base_lm
-from mmsong.lyrics.inputs import Passage, collate
-from mmsong.lyrics.lexicon import WORDBOOK
-from mmsong.lyrics.music import Phrase
-from mmsong.lyrics.scoring import passage_batch
-from mmsong.lyrics.text import is_unspaced, plain
+from mmsong.lyrics.inputs import Passage, Phrase
+from mmsong.lyrics.lexicon import LEXICON_FILE
+from mmsong.lyrics.tokenizer import is_unspaced, plain
 from mmsong.settings import build
 from mmsong.song import Line, Song
 from mmsong.training.examples import sizes
@@ -30,7 +28,7 @@ _HINTED, _WITH_TOPIC = 0.3, 0.5
 
 @dataclass(frozen=True)
 class Settings:
-    """The recipe's `task` keys, which docs/writing-lyrics.md describes."""
+    """The recipe's `task` keys, which docs/training-lyrics.md describes."""
 
     encoder: str | None = None
     start_from: str | None = None
@@ -83,18 +81,18 @@ class LyricTask(Task[Item]):
             tokenizer = base_lm.character_tokenizer(census.characters())
         encoder = load_encoder(self.settings.encoder) if config.music != "none" else None
         self.model = self.head = LyricModel.create(config, encoder, tokenizer)
-        wordbook = census.wordbook(self.head.speller, config.lm_shape[0])
+        lexicon = census.lexicon(self.head.tokenizer, config.lm_shape[0])
         if earlier:
             own, learnt = self.head.state_dict(), earlier.state_dict()
             if any(name not in own or own[name].shape != weight.shape for name, weight in learnt.items()):
                 raise MmsongError(f"{self.settings.start_from}: its weights do not fit this recipe's `model` keys.")
             self.head.load_state_dict(learnt, strict=False)
-            wordbook = replace(wordbook, classes=earlier.wordbook.classes)
-        self.head.assets[WORDBOOK] = wordbook.to_bytes()
+            lexicon = replace(lexicon, classes=earlier.lexicon.classes)
+        self.head.assets[LEXICON_FILE] = lexicon.to_bytes()
         return census
 
     def _language(self) -> str:
-        """The recipe's one language, or else that of all its songs."""
+        """Return the recipe's one language, or else that of all its songs."""
         found = self.recipe.data.languages or sorted({song.language for song in self._songs("train") if song.language})
         if len(found) != 1:
             raise MmsongError(
@@ -120,14 +118,14 @@ class LyricTask(Task[Item]):
             return
         style, prefix = config.style_of(song.style), model.prefix(song)
         tunes = model.phrases(song) if song.has_melody else [Phrase.silent(len(x.syllables)) for x in song.lines]
-        prompt, kept = model.speller.ids(config.prompt(style)), list[Line]()
+        prompt, kept = model.tokenizer.ids(config.prompt(style)), list[Line]()
         passage, room = Passage(prompt, [], [], prefix), model.lm.config.max_position_embeddings
         for line, tune in zip(song.lines, tunes, strict=True):
             key = hash(letters := "".join(filter(str.isalpha, plain(line.text).lower())))
             if not letters or (key in seen and not self.settings.opening_only) or len(tune) > config.context:
                 continue
             seen.add(key)
-            words = model.speller.line(line.text)
+            words = model.tokenizer.line(line.text)
             foreign = is_unspaced(letters) != is_unspaced(letters[-1]) or is_unspaced(letters) != is_unspaced(
                 min(letters)
             )
@@ -149,7 +147,7 @@ class LyricTask(Task[Item]):
             yield Item(passage, style, self.census.topics(kept))
 
     def _draw(self, split: str, tokens: int) -> list[Example[Item]]:
-        """A fixed sample of about `tokens` of text, in which the corpora weigh as they do in training."""
+        """Draw a fixed sample of about `tokens` of text, in which the corpora weigh as they do in training."""
         examples, drawn = self.store(self._examples(split)), []
         for index in np.argsort(np.random.default_rng(0).exponential(1 / sizes(examples)[1])):
             if tokens <= 0:
@@ -159,9 +157,9 @@ class LyricTask(Task[Item]):
         return drawn
 
     def collate(self, contents: Sequence[Item], rng: np.random.Generator | None) -> dict[str, Any]:
-        """One batch. In training, a passage may gain a topic and hints, and may lose its music."""
+        """Build a batch. In training, a passage may gain a topic and hints, and may lose its music."""
         passages = [item.passage if rng is None else self._augmented(item, rng) for item in contents]
-        return collate(passages, self.head.row, self.head.speller.hint)
+        return self.head.batch(passages)
 
     def _augmented(self, item: Item, rng: np.random.Generator) -> Passage:
         config, passage = self.head.config, item.passage
@@ -169,11 +167,11 @@ class LyricTask(Task[Item]):
             passage = replace(passage, hinted=np.flatnonzero(rng.random(len(passage.lines)) < _HINTED).tolist())
             if item.topics and rng.random() < _WITH_TOPIC:
                 topic = " ".join(rng.permutation(item.topics)[: rng.integers(1, 4)])
-                passage = replace(passage, prompt=self.head.speller.ids(config.prompt(item.style, topic))[:32])
+                passage = replace(passage, prompt=self.head.tokenizer.ids(config.prompt(item.style, topic))[:32])
         return _silent(passage) if rng.random() < self.settings.text_only else passage
 
     def report(self) -> dict[str, Any]:
-        """Nats a token on the same passages: with the music, without it, and for what the model started from."""
+        """Measure nats a token on the same passages with the music, without it, and before training."""
         report, before = {}, self._untrained()
         for split in ("validation", "test"):
             if drawn := self._draw(split, self.settings.report_tokens):
@@ -193,12 +191,12 @@ class LyricTask(Task[Item]):
         return self.head.untrained()
 
     def _loss(self, model: LyricModel, examples: list[Example[Passage]]) -> float:
-        batches = [passage_batch(model, passages) for passages in pack(examples, self.recipe.train.batch_tokens)]
+        batches = [model.batch(passages) for passages in pack(examples, self.recipe.train.batch_tokens)]
         counts = [int((batch["labels"] != IGNORED).sum()) for batch in batches]
         return round(float(np.average([float(model(**batch).loss) for batch in batches], weights=counts)), 4)
 
     def samples(self) -> dict[str, Song]:
-        """New words for the first lines of two validation songs."""
+        """Write new words for the first lines of two validation songs."""
         writer, songs = LyricWriter(self.head), islice((x for x in self._songs("validation") if x.has_melody), 2)
         return {f"sample-{n}": writer.write(replace(x, lines=x.lines[:4]), seed=0) for n, x in enumerate(songs, 1)}
 

@@ -1,4 +1,4 @@
-"""Teaching a lyric model a new language, with LoRA on its language model and new cues."""
+"""Teaches a lyric model a new language, with LoRA on its language model and new cues."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,12 +6,11 @@ from pathlib import Path
 from torch import nn
 
 from mmsong.errors import MmsongError
+from mmsong.generation import SHIPPED, Adapter, fingerprint
 from mmsong.lyrics import LyricModel
-from mmsong.lyrics.lexicon import WORDBOOK
-from mmsong.lyrics.model import lora_config
-from mmsong.lyrics.shelf import HEAD
-from mmsong.modeling import SHIPPED
-from mmsong.modeling.adapters import Adapter, fingerprint
+from mmsong.lyrics.base_lm import lora_config
+from mmsong.lyrics.lexicon import LEXICON_FILE
+from mmsong.modeling import lora
 from mmsong.training.tasks.lexicon import Census
 from mmsong.training.tasks.lyrics import LyricTask, Settings
 
@@ -41,16 +40,16 @@ class LyricAdapterTask(LyricTask):
         if fixed := set(self.recipe.model) - {"styles", "about", "context", "longest_copy"}:
             raise MmsongError(f"model.{min(fixed)} is the base's. Set only styles, about, context or longest_copy.")
         changes = {**self.recipe.model, "language": self._language()}
-        self.source = Path(LyricModel.from_pretrained(self.settings.base or SHIPPED / HEAD).name_or_path)
+        self.source = Path(LyricModel.from_pretrained(self.settings.base or SHIPPED / "lyrics").name_or_path)
         base = self._base(changes)
         census = Census(self._songs("train"), base.config)
-        assets = {WORDBOOK: census.wordbook(base.speller, base.config.lm_shape[0]).to_bytes()}
-        self.adapter = Adapter(HEAD, base.config.language, fingerprint(base), changes, assets)
+        assets = {LEXICON_FILE: census.lexicon(base.tokenizer, base.config.lm_shape[0]).to_bytes()}
+        self.adapter = Adapter("lyrics", base.config.language, fingerprint(self.source), changes, assets)
         base = self._untrained()
         if not self.settings.full:
             kept = ["cues"] if base.cues else None
-            lora = lora_config(base.lm, self.settings.rank, "language_model.", modules_to_save=kept)
-            self.model = self.adapter.attach(base, lora)
+            config = lora_config(base.lm, self.settings.rank, "language_model.", modules_to_save=kept)
+            self.model = lora.attach(self.adapter, base, config)
             self.head = self.model.get_base_model()
         else:
             self.model = self.head = base
@@ -62,7 +61,7 @@ class LyricAdapterTask(LyricTask):
         return base
 
     def _untrained(self) -> LyricModel:
-        """The base with the new language's words. Its biases were for the old language's classes of tokens."""
+        """Return the base with the new language's words, and without its biases for the old classes of tokens."""
         base = self._base(self.adapter.config)
         base.assets |= self.adapter.assets
         if base.cues:
@@ -70,9 +69,9 @@ class LyricAdapterTask(LyricTask):
         return base.adaptable()
 
     def export(self, folder: Path) -> None:
-        """The adapter with a copy of its base. From here on `model` is what a user of that folder gets."""
+        """Save the adapter with a copy of its base. From here on `model` is what a user of that folder gets."""
         if self.settings.full:
             super().export(folder)
         else:
-            saved = self.adapter.save(self.model, folder, self.source)
-            self.model = self.head = saved.merged(LyricModel).to(self.head.device)
+            saved = lora.save(self.adapter, self.model, folder, self.source)
+            self.model = self.head = LyricModel.from_adapter(saved).to(self.head.device)
