@@ -1,6 +1,5 @@
 """`mmsong lyrics`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -49,9 +48,10 @@ def lyrics(
         singable(song)
     except MmsongError as error:
         raise MmsongError(f"{source}: {error}") from error
-    write = partial(
-        LyricWriter.from_pretrained(model, device, adapter=adapter, lm=lm).write,
+    songs = LyricWriter.from_pretrained(model, device, adapter=adapter, lm=lm).takes(
         song,
+        takes,
+        seed=seed,
         language=language,
         about=about,
         start=start,
@@ -62,4 +62,4 @@ def lyrics(
         temperature=temperature,
         top_p=top_p,
     )
-    outputs.write_takes(plan, lambda seed: write(seed=seed), seed, force=force, dialect=dialect)
+    outputs.save_takes(songs, plan, force=force, dialect=dialect)

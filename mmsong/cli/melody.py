@@ -84,5 +84,4 @@ def melody(
         top_p=top_p,
         decoding=decoding,
     )
-    for song, paths in zip(songs, files, strict=True):
-        outputs.save_take(song, paths, force=force, dialect=dialect)
+    outputs.save_takes(songs, files, force=force, dialect=dialect)

@@ -1,7 +1,7 @@
 """What the two writing commands share: their options, and where their takes go."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -39,25 +39,11 @@ def plan_takes(outputs: list[Path], takes: int, *, force: bool, dialect: str | N
     return plan
 
 
-def write_takes(
-    plan: list[list[Path]],
-    write: Callable[[int | None], Song],
-    seed: int | None,
-    *,
-    force: bool,
-    dialect: str | None = None,
-) -> None:
-    """Call `write(seed)` for each take, with seeds that count up, and save it."""
-    for paths in plan:
-        song = write(seed)
-        seed = int(song.metadata["seed"]) + 1
-        save_take(song, paths, force=force, dialect=dialect)
-
-
-def save_take(song: Song, paths: list[Path], *, force: bool, dialect: str | None) -> None:
-    """Write a take's files, but only if they all render."""
-    files = {path: formats.render(song, path, dialect=dialect if _is_midi(path) else None) for path in paths}
-    for path, data in files.items():
+def save_takes(songs: Sequence[Song], plan: list[list[Path]], *, force: bool, dialect: str | None = None) -> None:
+    """Write the files of every take, but only if they all render."""
+    takes = [(song, path) for song, paths in zip(songs, plan, strict=True) for path in paths]
+    files = [(path, formats.render(song, path, dialect=dialect if _is_midi(path) else None)) for song, path in takes]
+    for path, data in files:
         write_file(path, data, force=force)
         logger.info("wrote %s", path)
 
