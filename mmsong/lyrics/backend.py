@@ -66,7 +66,7 @@ class TreeKVCache:
     @torch.no_grad()
     def start(self, passage: Passage) -> np.ndarray:
         """Make a passage the trunk, and drop all branches. What it shares with the last trunk is not read again."""
-        batch = self.model.batch([passage])
+        batch = self.model.collate([passage])
         inputs, biases = self.model.cue_table(batch["slots"], batch["around"], batch["left"])
         rows = [*range(-len(passage.phrases[-1]) - 1, 0), 0]
         self.inputs, self.biases = inputs[rows], biases[rows]  # By the last line's sung syllables. Row -1 is no cue.
@@ -102,7 +102,7 @@ class TreeKVCache:
         """
         device, sizes = self.trunk.device, torch.tensor([len(row) for row in rows])
         cues, biases, ends = self.inputs[list(chain(*sung))], self.biases[list(chain(*sung))], sizes.cumsum(0) - 1
-        unfinished = self.model.batch([Passage([0], [self.model.tokenizer.line("")], [Phrase.silent(_MORE_SLOTS)])])
+        unfinished = self.model.collate([Passage([0], [self.model.tokenizer.line("")], [Phrase.silent(_MORE_SLOTS)])])
         cues[ends], biases[ends] = self.model.cue_table(*(unfinished[x] for x in ("slots", "around", "left")))[0][1], 0
         vectors = self.lm.get_input_embeddings()(torch.tensor(list(chain(*rows)), device=device)) + cues
         owners = torch.repeat_interleave(sizes).to(device)

@@ -7,7 +7,7 @@ the syllables so far, so it reveals nothing about the next token.
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,6 +100,16 @@ def context_starts(slots: Sequence[int], context: int) -> list[int]:
                 start += 1
         starts.append(start)
     return starts
+
+
+def split(whole: Passage, context: int) -> list[Passage]:
+    """Cut a passage into parts that fit the context. The lines that a part shares with the last are `given`."""
+    starts, passages = context_starts([len(phrase) for phrase in whole.phrases], context), []
+    for start, group in groupby(range(len(starts)), starts.__getitem__):
+        indices = list(group)
+        part = slice(start, indices[-1] + 1)
+        passages.append(replace(whole, lines=whole.lines[part], phrases=whole.phrases[part], given=indices[0] - start))
+    return passages
 
 
 def describe(tunes: Sequence[Phrase]) -> dict[str, np.ndarray]:

@@ -202,7 +202,20 @@ class LyricModel(MmsongModel):
         windows = octuple.windows(octuple.encode(song).values[:_PREFIX], self.encoder.config.max_positions - 2)
         return np.vstack([states[1:-1] for states in self._encode([window.ids for window in windows])])
 
-    def batch(self, passages: Sequence[Passage]) -> dict[str, Tensor]:
+    def passage(self, song: Song, music: Song | None) -> Passage:
+        """Encode a song's words on `music`, which has as many slots in each line, or with only their counts."""
+        slots = [len(line.syllables) for line in song.lines]
+        if music is not None and (not music.has_melody or [len(line.syllables) for line in music.lines] != slots):
+            raise MmsongError("the music must be a melody with as many lines as the words, and as many slots in each.")
+        phrases = self.phrases(music) if music else [Phrase.silent(count) for count in slots]
+        prompt, lines = self.config.prompt(song.style), [self.tokenizer.line(line.text) for line in song.lines]
+        return Passage(self.tokenizer.ids(prompt), lines, phrases, self.prefix(music) if music else None)
+
+    def examples(self, song: Song) -> list[Passage]:
+        """Turn a song into passages for `collate`, in which each line is scored once."""
+        return inputs.split(self.passage(song, song if song.has_melody else None), self.config.context)
+
+    def collate(self, passages: Sequence[Passage]) -> dict[str, Tensor]:
         """Collate passages into the arguments of `forward`, on the model's device."""
         # Attention costs the most in a row that is much longer than the model is wide.
         arrays = inputs.collate(passages, self.config.lm_shape[1], self.tokenizer.hint)
@@ -224,7 +237,7 @@ class LyricModel(MmsongModel):
     def forward(
         self, input_ids: Tensor, positions: Tensor, cue_rows: Tensor, labels: Tensor, prefix: Tensor, **tunes: Tensor
     ) -> CausalLMOutput:
-        """Return the mean loss of a `batch`, and the logits of its labelled positions only."""
+        """Return the mean loss of a batch from `collate`, and the logits of its labelled positions only."""
         lm = self.lm if self.lm.device == self.device else self.lm.to(self.device)
         cues, biases = self.cue_table(**tunes)
         passage, scored = (positions == 0).cumsum(1), labels != IGNORED

@@ -15,7 +15,7 @@ from mmsong.lyrics import scoring
 from mmsong.lyrics.backend import Backend, uniform
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
-from mmsong.lyrics.inputs import Passage, Phrase, context_starts
+from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
@@ -173,8 +173,8 @@ class LyricWriter(Writer[LyricModel]):
         """
         if not song.has_words:
             raise MmsongError("the song has no words to score. Give one with lyrics.")
-        model, whole = self._passage(song, music)
-        return scoring.line_losses(model, whole)
+        model = self.model_for(song.language)
+        return scoring.line_losses(model, model.passage(song, music))
 
     @checked
     def candidate_losses(
@@ -186,7 +186,8 @@ class LyricWriter(Writer[LyricModel]):
         """
         if not 0 <= index < len(song.lines):
             raise MmsongError(f"the index is {index}, and the song has {len(song.lines)} lines. Count them from 0.")
-        model, whole = self._passage(song, song if song.has_melody else None)
+        model = self.model_for(song.language)
+        whole = model.passage(song, song if song.has_melody else None)
         start = context_starts([len(tune) for tune in whole.phrases], model.config.context)[index] if context else index
         known = [i for i in range(start, index) if song.lines[i].text]
         before, tunes = [whole.lines[i] for i in known], [whole.phrases[i] for i in (*known, index)]
@@ -212,18 +213,6 @@ class LyricWriter(Writer[LyricModel]):
         model = self._model(code)
         vocabulary = Vocabulary(model.lexicon, model.tokenizer)
         return Backend(model, vocabulary.tokens), vocabulary
-
-    def _passage(self, song: Song, music: Song | None) -> tuple[LyricModel, Passage]:
-        model = self.model_for(song.language)
-        slots = [len(line.syllables) for line in song.lines]
-        if music is not None and (not music.has_melody or [len(line.syllables) for line in music.lines] != slots):
-            raise MmsongError("the music must be a melody with as many lines as the words, and as many slots in each.")
-        tunes = model.phrases(music) if music else [Phrase.silent(count) for count in slots]
-        prompt, lines = (
-            model.tokenizer.ids(model.config.prompt(song.style)),
-            [model.tokenizer.line(x.text) for x in song.lines],
-        )
-        return model, Passage(prompt, lines, tunes, model.prefix(music) if music else None)
 
     def _language_for(self, song: Song) -> str:
         """Choose the adapter's language, else that of the song's old words if it can be written, else the default."""

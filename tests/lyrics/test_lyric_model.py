@@ -35,13 +35,13 @@ def test_plain_text(text, read):
 
 def test_a_new_model_is_the_plain_language_model(writer, tiny_gpt2, sung):
     model = writer.model.untrained()
-    batch = model.batch([passage(model, sung)])
+    batch = model.collate([passage(model, sung)])
     logits = GPT2LMHeadModel.from_pretrained(tiny_gpt2)(batch["input_ids"]).logits
     torch.testing.assert_close(model(**batch).logits, logits[batch["labels"] != IGNORED], atol=1e-4, rtol=0)
 
 
 def test_loss_is_on_the_lyric_only(writer, sung):
-    batch = writer.model.batch([passage(writer.model, sung)])
+    batch = writer.model.collate([passage(writer.model, sung)])
     labelled = writer.model.tokenizer.base.decode(batch["labels"][batch["labels"] != IGNORED].tolist())
     assert labelled == sung.text + "\n"
 
@@ -56,7 +56,7 @@ def test_a_cue_does_not_give_away_how_a_word_goes_on(writer):
 @pytest.mark.parametrize("row", [1, 999])
 def test_packed_passages_do_not_see_each_other(writer, tune, row):
     one, two = (passage(writer.model, tune(text, gap=gap)) for text, gap in (("Hold on", 480), ("Let it all go", 240)))
-    apart = torch.cat([writer.model(**writer.model.batch([x])).logits for x in (one, two)])
+    apart = torch.cat([writer.model(**writer.model.collate([x])).logits for x in (one, two)])
     together = {name: torch.tensor(array) for name, array in collate([one, two], row).items()}
     torch.testing.assert_close(writer.model(**together).logits, apart, atol=1e-4, rtol=0)
 
@@ -134,7 +134,7 @@ def test_the_reports_model_reads_512_notes_and_then_the_text(make_model, sung):
     model = make_model(sung, music="prefix", counts=False)
     dense = replace(sung, accompaniment=[Track([Note(tick, 30, 40) for tick in range(0, 30_000, 30)])])
     assert model.prefix(dense).shape == (512, 16)
-    batch, notes = model.batch([passage(model, sung)]), len(sung.notes) + 2
+    batch, notes = model.collate([passage(model, sung)]), len(sung.notes) + 2
     assert (batch["input_ids"][0] < 0).tolist().index(False) == notes
     assert (batch["labels"][0, :notes] == IGNORED).all()
     writer = LyricWriter(model)

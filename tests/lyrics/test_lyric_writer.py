@@ -66,7 +66,7 @@ def test_generation_gives_each_token_the_chance_that_training_does(writer, tune,
         for draft in found[::5]:
             line = model.tokenizer.line(model.tokenizer.base.decode(tokens[list(draft.ids)].tolist()))
             whole = replace(passage, lines=[*passage.lines[:-1], line], given=len(passage.lines) - 1)
-            chances = model(**model.batch([whole])).logits[:, tokens].log_softmax(-1)
+            chances = model(**model.collate([whole])).logits[:, tokens].log_softmax(-1)
             assert chances[range(len(draft.ids)), draft.ids].sum().item() == pytest.approx(draft.score, abs=0.02)
 
 

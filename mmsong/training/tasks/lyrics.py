@@ -159,7 +159,7 @@ class LyricTask(Task[Item]):
     def collate(self, contents: Sequence[Item], rng: np.random.Generator | None) -> dict[str, Any]:
         """Build a batch. In training, a passage may gain a topic and hints, and may lose its music."""
         passages = [item.passage if rng is None else self._augmented(item, rng) for item in contents]
-        return self.head.batch(passages)
+        return self.head.collate(passages)
 
     def _augmented(self, item: Item, rng: np.random.Generator) -> Passage:
         config, passage = self.head.config, item.passage
@@ -191,7 +191,7 @@ class LyricTask(Task[Item]):
         return self.head.untrained()
 
     def _loss(self, model: LyricModel, examples: list[Example[Passage]]) -> float:
-        batches = [model.batch(passages) for passages in pack(examples, self.recipe.train.batch_tokens)]
+        batches = [model.collate(passages) for passages in pack(examples, self.recipe.train.batch_tokens)]
         counts = [int((batch["labels"] != IGNORED).sum()) for batch in batches]
         return round(float(np.average([float(model(**batch).loss) for batch in batches], weights=counts)), 4)
 
