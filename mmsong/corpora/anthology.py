@@ -10,7 +10,7 @@ from mmsong.corpora.base import Corpus, Entry
 from mmsong.corpora.scores import finish
 from mmsong.errors import MmsongError
 from mmsong.formats.musicxml.document import Element, add, number, parse_score, remove
-from mmsong.formats.musicxml.reader import perform
+from mmsong.formats.musicxml.reader import read_tree
 from mmsong.formats.options import ReadOptions
 from mmsong.song import ELISION
 from mmsong.song.scripts import HAN
@@ -32,7 +32,7 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
     _mend_words(score)
     _mend_ties(score)
     _mend_meter(score)
-    song, _ = perform(score, ReadOptions())
+    song = read_tree(score, ReadOptions()).song
     song.language, song.title = "zh", file.stem.partition("_")[2] or None
     yield Entry(f"{file.parent.name}/{file.stem}", finish(song))
 

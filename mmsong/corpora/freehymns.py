@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import accumulate, groupby, takewhile
 from pathlib import Path
+from typing import TypeVar
 
 from mmsong.corpora.base import Corpus, Entry
 from mmsong.errors import MmsongError
 from mmsong.formats import abc
 from mmsong.formats.charset import decode
 from mmsong.formats.infer_missing import complete
-from mmsong.formats.sheet import Event, Passage, Sheet, Word, perform, playing_order
+from mmsong.formats.options import ReadOptions
+from mmsong.formats.score import Lyric, Measure, Score, WrittenNote, perform
+from mmsong.formats.score.repeats import playing_order
+from mmsong.formats.score.timeline import in_force
 from mmsong.song import ELISION
 
 _HEADER = re.compile(r"(?P<name>[^:]*):(?P<first>\d*)\*?-?(?P<last>\d*)@?(?:(?P<letter>[A-Za-z]\.?)(?P<slot>\d*))?")
@@ -19,8 +23,9 @@ _SYLLABLE = re.compile(r"((?:\\.|[^\s\-=_])*)([-=_]*)(?=(\s|$)?)")
 _RECENT_YEAR = re.compile(r"(?<!\d)(19[3-9]\d|20\d\d)(?!\d)")
 _TUNE_NOTES = re.compile(r"(Transcription|Sources?|Corrections|Edits):")
 _TEXT_NOTES = re.compile(r"(Tune|Alt Tune|Topic|Road Map|Index|Variant|Corrections|Edits):")
+T = TypeVar("T")
 _Slot = tuple[str, int]
-_REST, _TIE = Word(), Word()
+_REST, _TIE, _HELD = Lyric(None), Lyric(None), Lyric(None)
 
 
 @dataclass(slots=True)
@@ -30,7 +35,8 @@ class _Stanza:
     part: str
     verses: range
     letter: str
-    words: dict[_Slot, Word] = field(default_factory=dict)
+    words: dict[_Slot, Lyric] = field(default_factory=dict)
+    line_starts: set[_Slot] = field(default_factory=set)
 
 
 def _files(root: Path) -> list[Path]:
@@ -48,9 +54,8 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
     if path is None:
         raise MmsongError("its tune is not in the corpus.")
     tune = abc.parse(decode(path.read_bytes(), None))
-    sheet = tune.sheet(1)
-    passages, left_out = _fill(sheet, _stanzas(body))
-    song = perform(replace(sheet, phrased=True, title=title), passages)
+    score, left_out = _fill(tune.score(1), _stanzas(body))
+    song = perform(replace(score, title=title), ReadOptions(track=1)).song
     song.language = "en"
     song.metadata = {"tune": name, "composer": "; ".join(tune.text.get("C", []))}
     song.metadata["lyricist"] = "; ".join(re.findall(r"^(?:Author|Translat\w+):\s*(.+)", credits, re.MULTILINE))
@@ -92,7 +97,7 @@ def _stanzas(body: str) -> list[_Stanza]:
                 words = list(_words(piece))
                 first = next((n for n, word in enumerate(words) if word.text), None)
                 if number == 0 and slot == 1 and first is not None:
-                    words[first] = replace(words[first], line_start=True)
+                    stanzas[-1].line_starts.add((letter, slot + first))
                 stanzas[-1].words |= {(letter, slot + n): word for n, word in enumerate(words)}
                 letter, slot = chr(ord(letter[0]) + 1) + letter[1:], 1
                 free = max(free, letter[0]) if letter.isupper() else free
@@ -104,89 +109,114 @@ def _blot(printed: re.Match[str]) -> str:
     return re.sub(r".+", "\0", printed[0])
 
 
-def _words(line: str) -> Iterator[Word]:
+def _words(line: str) -> Iterator[Lyric]:
     """Yield a word for each slot. `_` adds a note to a syllable, `=` adds a tied one, and `%` is an unsung note."""
     for match in _SYLLABLE.finditer(re.sub(r"\[\w[\w-]*\]$| (?=[;—]$)", "", line).replace("—", "— ")):
         text, marks, space = match.groups()
         text = re.sub(r"^[~\d.]*~|\\", "", text)
         if text in ("%", "*") or (match[1] and not text):
-            yield _REST if text == "%" else Word()
+            yield _REST if text == "%" else _HELD
         elif text:
-            yield Word(ELISION.join(filter(None, text.split("~"))), "-" not in marks and space is not None)
+            yield Lyric(ELISION.join(filter(None, text.split("~"))), "-" not in marks and space is not None)
         for mark in marks.replace("-", ""):
-            yield _TIE if mark == "=" else Word()
+            yield _TIE if mark == "=" else _HELD
 
 
-def _fill(sheet: Sheet, stanzas: list[_Stanza]) -> tuple[list[Passage], list[int]]:
-    """Replace the tune's slots by each verse's words. Gives the passages to sing, and the verses that do not fit."""
-    slots = _slots(sheet.lead.events)
+def _fill(tune: Score, stanzas: list[_Stanza]) -> tuple[Score, list[int]]:
+    """Write the tune out once for each verse, with its words. Also return the verses that do not fit."""
+    slots = _slots([note for bar in tune.parts[0].bars for note in bar if note.top and note.voice == "1"])
     chorus = {
         letter for stanza in stanzas if stanza.part.startswith(("refrain", "chorus")) for letter, _ in stanza.words
     }
     chorus -= {letter for stanza in stanzas if stanza.part == "verse" for letter, _ in stanza.words}
-    for event, slot in zip(sheet.lead.events, slots, strict=True):
-        event.words, event.joined, event.section = {}, True, "chorus" if slot[0] in chorus else "verse"
-    passages: list[Passage] = []
+    score = replace(tune, measures=[], parts=[replace(part, bars=[], keys=[]) for part in tune.parts], order=[])
+    last: tuple[dict[_Slot, Lyric], set[_Slot]] = {}, set()
     left_out = []
     for verse in sorted({verse for stanza in stanzas for verse in stanza.verses}) or [1]:
         sung = [stanza for stanza in stanzas if verse in stanza.verses or not stanza.verses]
         words = {slot: word for s in sorted(sung, key=lambda s: bool(s.verses)) for slot, word in s.words.items()}
-        if not _fits({slot: word for slot, word in words.items() if slot[0] in chorus}, set(slots)):
+        if not _fits({slot: word for slot, word in words.items() if slot[0] in chorus}, set(slots.values())):
             words = {slot: word for slot, word in words.items() if slot[0] not in chorus}
-        if _fits(words, set(slots)):
-            passages += _verse(sheet, slots, words, verse)
+        if _fits(words, set(slots.values())):
+            last = words, {slot for stanza in sung for slot in stanza.line_starts}
+            _write_out(score, tune, slots, *last, chorus)
         else:
             left_out.append(verse)
-    if not passages:
+    if not score.measures:
         raise MmsongError("no verse has the syllables that its tune has slots for.")
-    return passages + _last_refrain(sheet.lead.events, passages[-1]), left_out
+    used = [slot for slot in slots.values() if last[0].get(slot, _REST) is not _REST]
+    if used[0][0] in chorus and used[-1][0] not in chorus:  # A hymn that opens with its refrain closes with it too.
+        refrain = {slot: last[0][slot] for slot in takewhile(lambda slot: slot[0] in chorus, used)}
+        _write_out(score, tune, slots, refrain, last[1], chorus)
+    return score, left_out
 
 
-def _slots(events: list[Event]) -> list[_Slot]:
-    """Return each note's slot. A note without one shares the slot of the note before."""
-    slots, slot = [], ("", 0)
-    for event in events:
-        code = re.fullmatch(r"([A-Za-z]\.?)(\d+)", event.words.get(0, Word()).text)
-        slots.append(slot := (code[1], int(code[2])) if code else slot)
+def _slots(notes: list[WrittenNote]) -> dict[WrittenNote, _Slot]:
+    """Return each note's slot. A note with none shares that of the note before."""
+    slots, slot = {}, ("", 0)
+    for note in notes:
+        code = re.fullmatch(r"([A-Za-z]\.?)(\d+)", note.lyrics.get(1, _HELD).text or "")
+        slots[note] = slot = (code[1], int(code[2])) if code else slot
     return slots
 
 
-def _fits(words: dict[_Slot, Word], slots: set[_Slot]) -> bool:
+def _fits(words: dict[_Slot, Lyric], slots: set[_Slot]) -> bool:
     """Tell whether every syllable of the top voice has a slot, and every line with words is full."""
     syllables = {slot for slot, word in words.items() if word.text and slot[0].isupper() and "." not in slot[0]}
     letters = {letter for letter, _ in syllables}
     return bool(syllables) and syllables <= slots and all(slot in words for slot in slots if slot[0] in letters)
 
 
-def _verse(sheet: Sheet, slots: list[_Slot], words: dict[_Slot, Word], verse: int) -> list[Passage]:
-    """Put a verse's words under the notes. Lines that it has no words for are not played."""
-    events, sung = sheet.lead.events, []
-    for index, (event, slot) in enumerate(zip(events, slots, strict=True)):
-        word = words.get(slot, _REST)
-        sung.append(word is not _REST)
-        if index and slot == slots[index - 1]:
-            continue
-        event.words[verse] = word
-        if word is _TIE and index:
-            events[index - 1].tied = events[index - 1].pitches
-    edges = [0, *(event.onset for event in events[1:]), sheet.measures[-1].end]
-    runs = [list(run) for keep, run in groupby(range(len(events)), sung.__getitem__) if keep]
-    passages = [
-        Passage(max(measure.onset, edges[run[0]]), min(measure.end, edges[run[-1] + 1]), verse)
-        for measure in (sheet.measures[index] for index in playing_order(sheet)[0])
-        for run in runs
-    ]
-    first, *rest = (passage for passage in passages if passage.onset < passage.end)
-    return [replace(first, opens=True), *rest]
+def _write_out(
+    score: Score,
+    tune: Score,
+    slots: dict[WrittenNote, _Slot],
+    words: dict[_Slot, Lyric],
+    line_starts: set[_Slot],
+    chorus: set[str],
+) -> None:
+    """Append the tune to `score` with a verse's words. Lines that the verse has no words for are not played."""
+    starts = [0, *accumulate(measure.length for measure in tune.measures)]
+    ticks = {note: starts[bar] + note.onset for bar, notes in enumerate(tune.parts[0].bars) for note in notes}
+    edges, notes = [0, *(ticks[note] for note in [*slots][1:]), starts[-1]], [*slots]
+    runs = groupby(range(len(notes)), lambda index: words.get(slots[notes[index]], _REST) is not _REST)
+    spans = [(edges[run[0]], edges[run[-1] + 1]) for keep, group in runs if keep and (run := [*group])]
+    firsts = {slot: note for note, slot in reversed(slots.items())}
+    section = None
+    for bar in playing_order(tune, [1] * len(tune.measures))[0]:
+        for onset, end in spans:
+            if (start := max(onset - starts[bar], 0)) >= (stop := min(end, starts[bar + 1]) - starts[bar]):
+                continue
+            for written, note in _append_excerpt(score, tune, bar, start, stop):
+                if (slot := slots.get(written)) and firsts[slot] is written:
+                    note.lyrics = {1: words[slot]} if words[slot].text else {}
+                    note.tie_stop |= words[slot] is _TIE
+                    note.line_start = slot in line_starts
+                    if section != (section := "chorus" if slot[0] in chorus else "verse"):
+                        score.measures[-1].sections[note.onset] = section
 
 
-def _last_refrain(events: list[Event], last: Passage) -> list[Passage]:
-    """Return a closing refrain for a hymn that opens with its refrain."""
-    verse_onset = next((event.onset for event in events if event.section == "verse"), 0)
-    ends_in_verse = [event.section for event in events if event.onset < last.end][-1] == "verse"
-    if events[0].section == "chorus" and events[0].words[last.verse] is not _REST and ends_in_verse:
-        return [Passage(0, verse_onset, last.verse, True)]
-    return []
+def _append_excerpt(
+    score: Score, tune: Score, bar: int, start: int, stop: int
+) -> list[tuple[WrittenNote, WrittenNote]]:
+    """Append the ticks from `start` to `stop` of a bar as a bar without words. Return each note with its copy."""
+
+    def excerpt(changes: list[dict[int, T]]) -> dict[int, T]:
+        held = in_force([*changes[:bar], {tick: x for tick, x in changes[bar].items() if tick <= start}])[-1]
+        later = {tick - start: x for tick, x in changes[bar].items() if start < tick < stop}
+        return later if held is None else {0: held} | later
+
+    measure = tune.measures[bar]
+    pairs: list[tuple[WrittenNote, WrittenNote]] = []
+    score.measures.append(Measure(stop - start, measure.meter, start=(measure.start or 0) + start))
+    score.measures[-1].tempos = excerpt([other.tempos for other in tune.measures])
+    score.measures[-1].chords = {tick - start: x for tick, x in measure.chords.items() if start <= tick < stop}
+    for part, written in zip(score.parts, tune.parts, strict=True):
+        notes = [note for note in written.bars[bar] if start <= note.onset < stop]
+        part.bars.append([replace(note, onset=note.onset - start, lyrics={}, wordless=False) for note in notes])
+        part.keys.append(excerpt(written.keys))
+        pairs += zip(notes, part.bars[-1], strict=True)
+    return pairs
 
 
 CORPUS = Corpus(

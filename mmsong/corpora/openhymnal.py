@@ -9,7 +9,8 @@ from mmsong.errors import MmsongError
 from mmsong.formats import abc
 from mmsong.formats.charset import decode
 from mmsong.formats.infer_missing import complete
-from mmsong.formats.sheet import sing
+from mmsong.formats.options import ReadOptions
+from mmsong.formats.score import perform
 
 
 def _files(root: Path) -> list[Path]:
@@ -21,7 +22,7 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
     data = file.read_bytes()
     is_utf8 = data.decode(errors="ignore").encode() == data
     tune = abc.parse(decode(data, "utf-8" if is_utf8 else "cp1252"))  # A lone accent is too little to detect from.
-    song = sing(tune.sheet(None), None)
+    song = perform(tune.score(None), ReadOptions(), quiet=True).song
     if not song.has_words:
         raise MmsongError("it has no words under its notes.")
     credits = tune.text.get("C", [])

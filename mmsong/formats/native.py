@@ -18,7 +18,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
         raise MmsongError(f"it is not valid JSON at {place} ({error.msg}). Mend it there.") from error
     except UnicodeError as error:
         raise MmsongError(
-            f"it is not {options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with --encoding."
+            f"it is not {options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with `encoding=`."
         ) from error
     except LookupError as error:
         raise MmsongError(f"{options.encoding!r} is not an encoding. Give one such as utf-8 or gbk.") from error

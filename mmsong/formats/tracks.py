@@ -1,4 +1,4 @@
-"""The tracks of the file that a song came from, with the numbers that `--track` and `--channel` take."""
+"""The tracks of the file that a song came from, with the numbers that `track` and `channel` take."""
 
 from dataclasses import dataclass
 
@@ -43,13 +43,13 @@ def _midi(source: Source) -> list[Listed]:
 
 def _musicxml(source: Source) -> list[Listed]:
     from mmsong.formats.musicxml.document import parse_score
-    from mmsong.formats.musicxml.reader import singers_of
-    from mmsong.formats.musicxml.score import read_score
+    from mmsong.formats.musicxml.parser import read_score
+    from mmsong.formats.score import singers_of
 
     score = read_score(parse_score(source.data, source.where.encoding))
-    singers = singers_of(score, source.where.track)
+    singers = singers_of(score.parts, source.where.track)
     return [
-        Listed(_role(any(part is singer for singer in singers), part.drums), part.name, notes, number)
+        Listed(_role(part in singers, part.drums), part.name, notes, number)
         for number, part in enumerate(score.parts, 1)
         if (notes := sum(note.pitch is not None and not note.tie_stop for bar in part.bars for note in bar))
     ]

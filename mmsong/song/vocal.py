@@ -10,7 +10,9 @@ from statistics import fmean, median
 from mmsong.song.song import Note, Track
 
 _VOCAL_NAME = re.compile(
-    r"melod|vocal|voice\b|\bvox|voce|canto|gesang|\bsing|旋律|人声|人聲|主唱|ボーカル|メロディ", re.I
+    r"melod|vocal|voi(?:ce|x)\b|\bvox|voce|canto|\bchant|gesang|\bsing|\bsoprano?\b(?! sax)"
+    r"|旋律|人声|人聲|主唱|ボーカル|メロディ",
+    re.I,
 )
 _BACKING_NAME = re.compile(r"back|harm|chor|choir|counter|\bb\.?g|\bbk|oohs|aahs|和声|伴", re.I)
 _BASS_PROGRAMS = range(32, 40)
@@ -53,6 +55,11 @@ def top_line(notes: Sequence[Note], ticks_per_quarter: int, sung: Collection[int
     return line
 
 
+def names_a_voice(name: str) -> bool:
+    """Tell whether a track's or part's name says that it is the lead vocal."""
+    return bool(_VOCAL_NAME.search(name)) and not _BACKING_NAME.search(name)
+
+
 def vocal_scores(tracks: Sequence[Track], ticks_per_quarter: int) -> list[float]:
     """Score how much each track resembles a vocal line. Every track must have notes."""
     return [sum(WEIGHTS[name] * value for name, value in own.items()) for own in traits(tracks, ticks_per_quarter)]
@@ -89,5 +96,5 @@ def _own_traits(track: Track, quarter: int, bars: int) -> dict[str, float]:
         "takes a break": _ramp(present, 1, 0.9),
         "loud": fmean(note.velocity for note in line) / 127,
         "bass": track.program in _BASS_PROGRAMS,
-        "named": bool(_VOCAL_NAME.search(track.name)) and not _BACKING_NAME.search(track.name),
+        "named": names_a_voice(track.name),
     }

@@ -7,9 +7,9 @@ import mmsong
 from mmsong.errors import MmsongError
 from mmsong.formats import musicxml
 from mmsong.formats.musicxml.document import parse_score
-from mmsong.formats.musicxml.score import read_score
+from mmsong.formats.musicxml.parser import read_score
 from mmsong.formats.options import ReadOptions
-from mmsong.formats.repeats import unroll
+from mmsong.formats.score.repeats import playing_order
 
 
 @pytest.fixture
@@ -63,13 +63,13 @@ def test_lyrics(suite, code, expected):
     }.items(),
 )
 def test_repeats(suite, code, expected):
-    signs = read_score(parse_score(suite(code).read_bytes())).signs
-    assert unroll(signs, [0] * len(signs), pickup=False) == [[bar - 1 for bar in expected]]
+    score = read_score(parse_score(suite(code).read_bytes()))
+    assert playing_order(score, [0] * len(score.measures)) == [[bar - 1 for bar in expected]]
 
 
 def test_contradictory_endings_lose_no_bar(suite):
-    signs = read_score(parse_score(suite("45f").read_bytes())).signs
-    assert set(unroll(signs, [0] * 5, pickup=False)[0]) == set(range(5))
+    score = read_score(parse_score(suite("45f").read_bytes()))
+    assert set(playing_order(score, [0] * 5)[0]) == set(range(5))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from mmsong.errors import MmsongError
 from mmsong.formats.abc.tune import Tune
 from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
-from mmsong.formats.sheet import sing
+from mmsong.formats.score import perform
 from mmsong.song import Song
 from mmsong.song.validation import MAX_NOTES, check_limit
 
@@ -22,17 +22,17 @@ _Row = tuple[int, str, str]
 
 
 def read(data: bytes, options: ReadOptions) -> Song:
-    """The first tune that has words under its notes, or else the first tune."""
+    """Read the first tune that has words under its notes, or else the first tune."""
     declared = _CHARSET.search(data)
     tune = parse(decode(data, options.encoding or (declared[1].decode() if declared else None)))
-    song = sing(tune.sheet(options.track), options.verse)
+    song = perform(tune.score(options.track), options).song
     if tune.lost:
         logger.warning("A w: line has more syllables than its music has notes. Left out: %d.", tune.lost)
     return song
 
 
 def parse(text: str) -> Tune:
-    """The tune that `read` takes, as it is written. Fields before the first `X:` hold for every tune."""
+    """Parse the tune that `read` takes. Fields before the first `X:` hold for every tune."""
     header: list[_Row] = []
     tunes: list[list[_Row]] = []
     for row in _rows(text):
@@ -67,7 +67,7 @@ def parse(text: str) -> Tune:
 
 
 def _rows(text: str) -> list[_Row]:
-    """The fields and lines of music, with continued fields joined, and without comments or prose.
+    """Return the fields and lines of music, with continued fields joined, and without comments or prose.
 
     A blank line should end a tune, but pasted tunes are full of them. So what follows one is prose only
     until a line that has a bar line in it, or nothing but notes.

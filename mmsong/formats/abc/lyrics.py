@@ -5,16 +5,16 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from mmsong.formats.abc.fields import unescape
-from mmsong.formats.sheet import Event, Word, elide
+from mmsong.formats.score import Lyric, WrittenNote, elide
 
 _TOKEN = re.compile(r"(?:\\.|[^\s\-_*|])+|\s+|.")
 _VERSE_NUMBER = re.compile(r"^\s*[0-9]{1,2}(?:\.(?![0-9])|\))[~\s]*")
-_HELD, _SKIPPED = Word(held=True), Word()
+_HELD, _SKIPPED = Lyric(None), Lyric("")
 
 
-def split_words(text: str) -> list[Word | None]:
-    """A word for each note in turn; None moves on to the next bar. A leading verse number is dropped."""
-    words: list[Word | None] = []
+def split_words(text: str) -> list[Lyric | None]:
+    """Return a lyric for each note in turn; None moves on to the next bar. A leading verse number is dropped."""
+    words: list[Lyric | None] = []
     last, previous = -1, " "
     for token in _TOKEN.findall(_VERSE_NUMBER.sub("", text)):
         if token == "-":
@@ -27,30 +27,33 @@ def split_words(text: str) -> list[Word | None]:
         elif not token.isspace():
             syllable = elide(unescape(re.sub(r"(?<!\\)~", " ", token)).split())
             last = len(words) if syllable else last
-            words.append(Word(syllable))
+            words.append(Lyric(syllable))
         previous = token
     return words
 
 
-def notes_needed(words: list[Word | None]) -> int:
-    """How many notes a line takes, up to its last syllable."""
+def notes_needed(words: list[Lyric | None]) -> int:
+    """Count the notes that a line takes, up to its last syllable."""
     slots = [word for word in words if word]
     return max((number for number, word in enumerate(slots, 1) if word.text), default=0)
 
 
-def place_words(words: list[Word | None], events: list[Event], first: int, bar_starts: list[int], verse: int) -> int:
-    """Put a line under the events from index `first` on. Gives the number of syllables left without a note.
+def place_words(
+    words: list[Lyric | None], notes: list[WrittenNote], first: int, bar_starts: list[int], row: int
+) -> int:
+    """Put a line under the notes from index `first` on. Return the number of syllables left without a note.
 
-    `bar_starts` has the index of the event that follows each bar line.
+    `bar_starts` has the index of the note that follows each bar line.
     """
     index, lost, bar = first, 0, bisect_left(bar_starts, first)
     for word in words:
         if word is None:
             bar = max(bar, bisect_left(bar_starts, index))
-            index = bar_starts[bar] if bar < len(bar_starts) else len(events)
+            index = bar_starts[bar] if bar < len(bar_starts) else len(notes)
             bar += 1
-        elif index < len(events):
-            events[index].words[verse] = word
+        elif index < len(notes):
+            if word != _SKIPPED:
+                notes[index].lyrics[row] = word
             index += 1
         else:
             lost += bool(word.text)

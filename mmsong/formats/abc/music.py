@@ -24,16 +24,14 @@ _SYMBOL = re.compile(
     re.VERBOSE,
 )
 _IN_CHORD = re.compile(r'![^!]*!|"[^"]*"|\+[^+]*\+')
-_SIGNS = {"segno": "segno", "S": "segno", "coda": "coda", "O": "coda", "fine": "fine", "dacoda": "tocoda"}
-_SIGNS |= {"dacapo": "dacapo"} | {
-    name + until: sign
-    for name, sign in (("D.C.", "dacapo"), ("D.S.", "dalsegno"))
-    for until in ("", "alfine", "alcoda")
+_SIGNS = {"segno": "segno", "S": "segno", "coda": "coda", "O": "coda", "fine": "fine", "dacoda": "to_coda"}
+_SIGNS |= {"dacapo": "capo"} | {
+    name + until: sign for name, sign in (("D.C.", "capo"), ("D.S.", "dalsegno")) for until in ("", "alfine", "alcoda")
 }
 
 
 def read_symbols(line: str) -> Iterator[re.Match[str]]:
-    """The symbols of a line, without the spaces."""
+    """Yield the symbols of a line, without the spaces."""
     position = 0
     while position < len(line):
         symbol = _SYMBOL.match(line, position)

@@ -1,22 +1,20 @@
-"""One ABC tune: its fields and lines of music, gathered into a `Sheet`."""
+"""One ABC tune: its fields and lines of music, gathered into a `Score`."""
 
 import re
-from bisect import bisect_right
-from dataclasses import replace
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from itertools import accumulate, pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.formats.abc import fields
 from mmsong.formats.abc.lyrics import notes_needed, place_words, split_words
 from mmsong.formats.abc.music import apply_symbol, read_symbols
 from mmsong.formats.abc.voice import VoiceState
-from mmsong.formats.sheet import Sheet, Voice, choose_lead, mark_sections
-from mmsong.song import Chord, Key, Tempo
+from mmsong.formats.score import Measure, Part, Score, add_changes, assemble, singers_of
+from mmsong.formats.text import section_label
+from mmsong.song import Key
+from mmsong.song.chords import is_chord, parse_chord
 from mmsong.song.validation import check_limit
 
-_CHORD = re.compile(
-    r"N\.?C\.?|[A-G][#b♯♭]?(?:maj|min|dim|aug|sus|add|alt|no|[mMo°øΔ0-9#b♯♭+\-(),/])*(?:/[A-Ga-g][#b♯♭]?)?"
-)
 _METADATA = {"C": "composer", "O": "origin", "S": "source", "Z": "transcription"}
 
 
@@ -35,8 +33,8 @@ class Tune:
         self._voices: dict[str, VoiceState] = {}
         self._declared: dict[str, str] = {}
         self._current: VoiceState | None = None
-        self._tempos: dict[int, Tempo] = {}
-        self._chords: dict[int, Chord] = {}
+        self._tempos: dict[int, float] = {}
+        self._chords: dict[int, str] = {}
         self._parts: dict[int, str] = {}
         self._order = self._opening_tempo = ""
         self._stack: tuple[VoiceState, int, int] | None = None
@@ -81,41 +79,41 @@ class Tune:
                 continue
             voice = self._current or self._select(next(iter(self._declared), ""), "")
             if voice is not started or not voice.line_starts:
-                voice.line_starts.append(len(voice.events))
+                voice.line_starts.append(len(voice.tops))
                 started, self._stack = voice, None
             if symbol.lastgroup != "quoted":
                 apply_symbol(symbol, voice)
-            elif _CHORD.fullmatch(name := symbol["quoted"].split(";")[0].strip()):
-                self._chords.setdefault(voice.tick, Chord(name, voice.tick))
+            elif parse_chord(name := symbol["quoted"].split(";")[0].strip()) or is_chord(name):
+                self._chords.setdefault(voice.tick, name)
         self._continued = line.endswith("\\")
 
-    def sheet(self, track: int | None) -> Sheet:
-        """The finished score, with voice number `track` as the lead, or else the first that carries the words."""
+    def score(self, track: int | None) -> Score:
+        """Finish the score. Its bars and keys are those of voice number `track`, or of the voice with the words."""
         states = [self._voices[name] for name in self._declared if name in self._voices]
-        if not any(state.events for state in states):
+        if not any(state.notes for state in states):
             raise MmsongError("the tune has no notes. Its music goes after the K: line.")
         for state in states:
             state.bar_line("|")
-        voices = [Voice(state.name, state.events) for state in states]
-        number = choose_lead(voices, track, "voice")
-        lead, state = voices.pop(number), states[number]
-        voices += [Voice(other.name, other.overlay) for other in states if other.overlay]
-        longest = max(states, key=lambda other: other.now)
-        measures = state.measures + [m for m in longest.measures if m.end > state.tick]
-        if len(measures) > len(state.measures):
-            measures[len(state.measures)] = replace(measures[len(state.measures)], onset=state.tick)
-        sheet = Sheet(lead, measures, voices, title=next(filter(None, self.text.get("T", [])), None))
-        sheet.keys = sorted(state.keys, key=lambda key: key.onset)
-        sheet.tempos = [self._tempos[tick] for tick in sorted(self._tempos)]
-        sheet.chords = [self._chords[tick] for tick in sorted(self._chords)]
-        sheet.metadata = {name: "; ".join(self.text[key]) for key, name in _METADATA.items() if key in self.text}
-        self._add_parts(sheet)
-        mode = state.signature.mode
+        parts = [Part(state.name, bars=[state.notes]) for state in states]
+        lead, longest = states[parts.index(singers_of(parts, track)[0])], max(states, key=lambda state: state.now)
+        measures, ends = lead.measures, accumulate(measure.length for measure in longest.measures)
+        for measure, end in zip([*longest.measures], [*ends], strict=True):
+            if end > lead.tick:
+                measure.length = min(measure.length, end - lead.tick)
+                measures.append(measure)
+        _find_way_to_coda(measures)
+        score = assemble(measures, parts, lead.keys)
+        add_changes(measures, [measure.tempos for measure in measures], self._tempos)
+        add_changes(measures, [measure.chords for measure in measures], self._chords)
+        self._add_parts(score)
+        score.title = next(filter(None, self.text.get("T", [])), None)
+        score.metadata = {name: "; ".join(self.text[key]) for key, name in _METADATA.items() if key in self.text}
+        mode = lead.signature.mode
         if mode not in (None, "major", "minor"):
-            sheet.metadata["mode"] = str(mode)
-        if not mode and state.keys and lead.events and (max(lead.events[-1].pitches) + 3) % 12 == state.keys[-1].tonic:
-            sheet.guessed.add("mode")  # Many write K:G for any tune with one sharp; this one ends on E.
-        return sheet
+            score.metadata["mode"] = str(mode)
+        if not mode and lead.keys and lead.tops:  # Many write K:G for any tune with one sharp, even one that ends on E.
+            score.mode_known = ((lead.tops[-1].pitch or 0) + 3) % 12 != lead.keys[max(lead.keys)].tonic
+        return score
 
     def _select(self, name: str, settings: str) -> VoiceState:
         if name not in self._voices:
@@ -143,30 +141,42 @@ class Tune:
         if key := voice.signature.key:
             moved = voice.shifts.get("transpose", 0) % 12
             key = Key.from_tonic(key.tonic + moved, key.minor) if moved else key
-            voice.keys.append(replace(key, onset=voice.tick))
+            voice.keys[voice.tick] = key
 
     def _set_tempo(self, voice: VoiceState, value: str) -> None:
         if bpm := fields.parse_tempo(value, voice.unit_length):
-            self._tempos[voice.tick] = Tempo(bpm, voice.tick)
+            self._tempos[voice.tick] = bpm
 
     def _add_words(self, voice: VoiceState, text: str) -> None:
-        """ABC 2.1 starts at the first note without words. Older files mean the line above, if it is long enough."""
+        """Place a `w:` line: in ABC 2.1 from the first note without words, and in older files under the line above."""
         words = split_words(text)
         if self._stack and self._stack[0] is voice:
             _, first, verse = self._stack
         else:
-            starts = voice.line_starts or [len(voice.events)]
-            latest = bisect_right(starts, len(voice.events) - max(1, notes_needed(words))) - 1
-            first, verse = starts[0 if self._strict_lyrics else max(0, latest)], 0
+            starts = voice.line_starts or [len(voice.tops)]
+            latest = bisect_right(starts, len(voice.tops) - max(1, notes_needed(words))) - 1
+            first, verse = starts[0 if self._strict_lyrics else max(0, latest)], 1
             voice.line_starts = []
-            for event in voice.events[first:] if words else ():
-                event.joined = True
+            for note in voice.tops[first:] if words else ():
+                note.wordless = False
         self._stack = voice, first, verse + 1
-        self.lost += place_words(words, voice.events, first, voice.bar_starts, verse)
+        self.lost += place_words(words, voice.tops, first, voice.bar_starts, verse)
 
-    def _add_parts(self, sheet: Sheet) -> None:
-        ticks = [*sorted(self._parts), sheet.measures[-1].end]
-        parts = {self._parts[onset]: (onset, end) for onset, end in pairwise(ticks)}
+    def _add_parts(self, score: Score) -> None:
+        """Apply the `P:` fields: letters give the order of playing, and longer names label sections."""
+        starts = [0, *accumulate(measure.length for measure in score.measures)]
+        bars = [*(bisect_left(starts, tick) for tick in sorted(self._parts)), len(score.measures)]
+        parts = {
+            self._parts[tick]: range(*span) for tick, span in zip(sorted(self._parts), pairwise(bars), strict=True)
+        }
         if self._order and set(self._order) <= set(parts):
-            sheet.order = [(0, ticks[0]), *(parts[letter] for letter in self._order)]
-        mark_sections(sheet, [(tick, self._parts[tick]) for tick in ticks[:-1] if len(self._parts[tick]) > 1])
+            score.order = [range(bars[0]), *(parts[letter] for letter in self._order)]
+        labels = {tick: section_label(name) or name.lower() for tick, name in self._parts.items() if len(name) > 1}
+        add_changes(score.measures, [measure.sections for measure in score.measures], labels)
+
+
+def _find_way_to_coda(measures: list[Measure]) -> None:
+    """Where two bars open with the coda sign, make the first the place to leave from."""
+    codas = [index for index, measure in enumerate(measures) if measure.signs.coda]
+    if len(codas) > 1 and codas[0] and not any(measure.signs.to_coda for measure in measures):
+        measures[codas[0]].signs.coda, measures[codas[0] - 1].signs.to_coda = False, True

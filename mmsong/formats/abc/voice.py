@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mmsong.errors import MmsongError
 from mmsong.formats.abc.fields import ACCIDENTALS, Signature
-from mmsong.formats.sheet import TICKS, Event, Measure
+from mmsong.formats.score import LONG_SLUR, TICKS, Measure, Signs, WrittenNote, new_chord
 from mmsong.song import Key, Meter
 from mmsong.song.validation import MAX_QUARTERS, check_limit
 
@@ -17,7 +17,7 @@ _MOST_PASSES = 99
 
 
 def parse_length(text: str) -> float:
-    """A length such as `3/2` or `//`, as a multiple of the unit."""
+    """Read a length such as `3/2` or `//`, as a multiple of the unit."""
     if not text:
         return 1
     top, _, bottom = text.partition("/")
@@ -29,7 +29,10 @@ def parse_length(text: str) -> float:
 
 @dataclass(slots=True)
 class VoiceState:
-    """A voice, and all that earlier symbols have set for the next one. Times and lengths are in quarter notes."""
+    """A voice, and all that earlier symbols have set for the next one. Times and lengths are in quarter notes.
+
+    `notes` has every note, and `tops` those that a `w:` line counts: the top notes of chords, outside overlays.
+    """
 
     name: str = ""
     meter: Meter | None = None
@@ -37,24 +40,25 @@ class VoiceState:
     signature: Signature = field(default_factory=lambda: Signature({}))
     shifts: dict[str, int] = field(default_factory=dict)
     accidental_scope: str = "pitch"
-    events: list[Event] = field(default_factory=list)
-    overlay: list[Event] = field(default_factory=list)
+    notes: list[WrittenNote] = field(default_factory=list)
+    tops: list[WrittenNote] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)
-    keys: list[Key] = field(default_factory=list)
+    keys: dict[int, Key] = field(default_factory=dict)
     bar_starts: list[int] = field(default_factory=list)
     line_starts: list[int] = field(default_factory=list)
     slurs: int = 0
     now: float = 0
-    _measure: Measure = field(default_factory=lambda: Measure(0, 0, None))
+    _measure: Measure = field(default_factory=Measure)
     _bar_onset: float = 0
     _overlaid_until: float | None = None
     _accidentals: dict[str, int] = field(default_factory=dict)
     _spelt: dict[str, int] = field(default_factory=dict)
-    _last: Event | None = None
+    _last: list[WrittenNote] = field(default_factory=list)
     _last_length: float = 0
     _broken: float = 1
     _tuplets: list[tuple[float, int]] = field(default_factory=list)
     _slurred: bool = False
+    _in_ending: bool = False
     _signs: set[str] = field(default_factory=set)
 
     @property
@@ -68,7 +72,7 @@ class VoiceState:
         return self.unit or (0.25 if self.meter and self.meter.numerator / self.meter.denominator < 0.75 else 0.5)
 
     def pitch(self, note: re.Match[str]) -> tuple[str, int]:
-        """A note's place on the staff and its MIDI pitch. An accidental lasts through the bar, and through a tie."""
+        """Return a note's place on the staff and its MIDI pitch. An accidental lasts through the bar and a tie."""
         sign, letter, marks = note.group(1, 2, 3)
         octave = 5 + letter.islower() + len(marks) - 2 * marks.count(",")
         letter = letter.upper()
@@ -78,7 +82,7 @@ class VoiceState:
             self._accidentals[scope] = ACCIDENTALS[sign]
         alter = ACCIDENTALS[sign] if sign else self._accidentals.get(scope, self.signature.alters.get(letter, 0))
         pitch = 12 * octave + _SEMITONES[letter] + alter + shift
-        if not sign and self._last and self._spelt.get(place) in self._last.tied:
+        if not sign and self._spelt.get(place) in self._tied():
             pitch = self._spelt[place]
         if not 0 <= pitch <= 127:
             raise MmsongError(f"the note {note[0][:20]} is out of range. Check its octave marks.")
@@ -91,15 +95,21 @@ class VoiceState:
         for ratio, _ in self._tuplets:
             length *= ratio
         self._tuplets = [(ratio, left - 1) for ratio, left in self._tuplets if left > 1]
-        onset, self._last = self.tick, None
+        onset, tied, overlaid = self.tick, self._tied(), self._overlaid_until is not None
         self.wait(length)
         self._last_length, self._broken, self._spelt = length, 1, dict(spelt)
-        if notes:
-            tied = tuple({pitch for note, (_, pitch) in zip(notes, spelt, strict=True) if note[5]})
-            self._last = Event(onset, self.tick, tuple({pitch for _, pitch in spelt}), tied)
-            self._last.joined = self._slurred and self.slurs > 0
-            (self.events if self._overlaid_until is None else self.overlay).append(self._last)
+        self._last = new_chord(onset, self.tick, [pitch for _, pitch in spelt], "2" if overlaid else "1")
+        tying = {pitch for note, (_, pitch) in zip(notes, spelt, strict=True) if note[5]}
+        for written in self._last:
+            written.tie_start, written.tie_stop = written.pitch in tying, written.pitch in tied
+            written.slur = LONG_SLUR * (self._slurred and self.slurs > 0)
+            written.wordless = not written.slur
+        self.notes += self._last
+        self.tops += [] if overlaid else self._last[:1]
         self._slurred = self.slurs > 0
+
+    def _tied(self) -> list[int | None]:
+        return [note.pitch for note in self._last if note.tie_start]
 
     def wait(self, length: float) -> None:
         """Let time pass."""
@@ -108,8 +118,9 @@ class VoiceState:
         if self.now == self._bar_onset:
             self._measure.meter = self.meter
         elif "coda" in self._signs:
-            self._signs = self._signs - {"coda"} | {"tocoda"}
-        self._measure.signs |= self._signs
+            self._signs = self._signs - {"coda"} | {"to_coda"}
+        for sign in self._signs:
+            setattr(self._measure.signs, sign, True)
         self._signs.clear()
         self.now += length
         check_limit(int(self.now), MAX_QUARTERS, "quarter notes of time")
@@ -121,20 +132,20 @@ class VoiceState:
 
     def tie(self) -> None:
         """Tie the last note or chord to the next."""
-        if self._last:
-            self._last.tied = self._last.pitches
+        for note in self._last:
+            note.tie_start = True
 
     def break_rhythm(self, signs: str) -> None:
-        """`>` dots the last note and halves the next, and `<` does the reverse."""
+        """Apply a broken rhythm: `>` dots the last note and halves the next, and `<` does the reverse."""
         short = 0.5 ** len(signs)
         before, self._broken = (2 - short, short) if signs[0] == ">" else (short, 2 - short)
         self.now += self._last_length * (before - 1)
         self._last_length = 0
-        if self._last:
-            self._last.end = max(self.tick, self._last.onset + 1)
+        for note in self._last:
+            note.duration = max(self.tick - note.onset, 1)
 
     def start_tuplet(self, text: str) -> None:
-        """`p:q:r` puts p notes in the time of q, for the next r notes."""
+        """Start a tuplet: `p:q:r` puts p notes in the time of q, for the next r notes."""
         count, time, notes = (int(number or 0) for number in [*text.split(":"), "", ""][:3])
         if count < 2 or len(self._tuplets) > 3:
             raise MmsongError(f"({text} is not a tuplet that can be played. Write one like (3 or (3:2:3.")
@@ -142,43 +153,45 @@ class VoiceState:
         self._tuplets.append(((time or usual) / count, notes or count))
 
     def start_overlay(self) -> None:
-        """`&` goes back to the bar line for another strand of notes."""
+        """Go back to the bar line for another strand of notes, as `&` asks."""
         if self._overlaid_until is None:
             self._overlaid_until = self.now
-        self.now, self._last, self._last_length = self._bar_onset, None, 0
+        self.now, self._last, self._last_length = self._bar_onset, [], 0
 
     def mark(self, sign: str) -> None:
         """Put a sign on the bar. One that opens a passage waits for the next note."""
         if sign in ("segno", "coda"):
             self._signs.add(sign)
+        elif sign in ("capo", "dalsegno"):
+            self._closing().jump = sign.removeprefix("dal")
         else:
-            self._measure.signs.add(sign)
+            setattr(self._closing(), sign, True)
+
+    def _closing(self) -> Signs:
+        """Return the signs of the bar that has the latest note or rest."""
+        return (self.measures[-1] if self.measures and self.now == self._bar_onset else self._measure).signs
 
     def bar_line(self, text: str) -> None:
         """Close the bar. Bar lines with nothing between them act as one."""
         if self._overlaid_until is not None:
-            self.now, self._overlaid_until = self._overlaid_until, None
-            self._last = None
-        current = self._measure
-        if self.tick > current.onset:
-            current.end = self.tick
-            self.measures.append(current)
-            self.bar_starts.append(len(self.events))
-            self._measure = Measure(self.tick, self.tick, self.meter, endings=current.endings)
-        elif self.measures:
-            self.measures[-1].signs |= current.signs
-            current.signs = set()
+            self.now, self._overlaid_until, self._last = self._overlaid_until, None, []
+        self._measure.length = self.tick - round(self._bar_onset * TICKS)
+        if self._measure.length > 0:
+            self.measures.append(self._measure)
+            self.bar_starts.append(len(self.tops))
+            self._measure = Measure(meter=self.meter)
         if len(text) > 1:
-            self._measure.endings = frozenset()
-            self._measure.repeat_start |= text.endswith(":")
+            self._measure.signs.forward |= text.endswith(":")
             if self.measures:
-                self.measures[-1].double = True
-                self.measures[-1].repeat_end |= text.startswith(":")
+                signs = self.measures[-1].signs
+                signs.double, signs.times = True, signs.times or 2 * text.startswith(":")
+                signs.ending_stop |= self._in_ending
+            self._in_ending = False
         self._bar_onset, self._last_length = self.now, 0
         self._accidentals.clear()
 
     def start_ending(self, text: str) -> None:
-        """`1`, `1,3` or `1-3`: the passes on which what follows is played."""
+        """Start an ending that is played on the passes that `1`, `1,3` or `1-3` names."""
         self.bar_line("|")
         passes: set[int] = set()
         for item in text.split(","):
@@ -186,4 +199,5 @@ class VoiceState:
             if len(item) > 9 or not 1 <= int(first) <= int(last or first) <= _MOST_PASSES:
                 raise MmsongError(f"the ending {item[:20]} cannot be played. Number endings from 1 to {_MOST_PASSES}.")
             passes.update(range(int(first), int(last or first) + 1))
-        self._measure.endings = frozenset(passes)
+        self._closing().ending_stop |= self._in_ending
+        self._measure.signs.ending, self._in_ending = frozenset(passes), True

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from mmsong.errors import MmsongError
 from mmsong.formats.humdrum.tokens import parse_sound, parse_word
-from mmsong.formats.sheet import TICKS, Event, Voice, Word, elide
+from mmsong.formats.score import LONG_SLUR, TICKS, Lyric, Part, WrittenNote, elide, new_chord
 from mmsong.song.validation import MAX_QUARTERS, check_limit
 
 WORD_SPINES = ("silbe", "text")
@@ -12,33 +12,28 @@ _MOST_SPINES = 1000
 
 
 @dataclass(slots=True)
-class Part:
-    """A `**kern` spine with its words. `extra` has the notes of the strands that split off it."""
+class Staff:
+    """A `**kern` spine with its words. Strands that split off it are the second voice of its `part`."""
 
-    voice: Voice = field(default_factory=Voice)
-    extra: Voice = field(default_factory=Voice)
+    part: Part = field(default_factory=lambda: Part(bars=[[]]))
     verses: int = 0
-    main: bool = False
     phrases: int = 0
     lost: int = 0
     _phrase_due: bool = False
     _slurs: int = 0
-    _waiting: dict[int, Word] = field(default_factory=dict)
-    _last_sung: dict[int, Event] = field(default_factory=dict)
+    _waiting: dict[int, Lyric] = field(default_factory=dict)
+    _last_sung: dict[int, WrittenNote] = field(default_factory=dict)
 
-    def add(self, token: str, event: Event | None, words: dict[int, str], reading: str | None) -> None:
+    def add(self, token: str, note: WrittenNote | None, words: dict[int, str], reading: str | None) -> None:
         """Take a row of the first strand. A grace note hands its syllable on to the note that it leads to."""
         self.phrases += "{" in token
         self._phrase_due |= "{" in token
         for verse, text in words.items():
             self._take(verse, text, reading)
-        if event:
-            event.words, event.joined, event.phrase_start = self._waiting, True, self._phrase_due
-            if self._slurs and not event.words and self.verses == 1:
-                event.words[0] = Word(held=True)
-            self._last_sung |= {verse: event for verse, word in event.words.items() if word.text}
+        if note:
+            note.lyrics, note.line_start, note.slur = self._waiting, self._phrase_due, LONG_SLUR * bool(self._slurs)
+            self._last_sung |= {verse: note for verse, word in note.lyrics.items() if word.text}
             self._waiting, self._phrase_due = {}, False
-            self.voice.events.append(event)
         elif "q" not in token.lower():
             self.lost += sum(bool(word.text) for word in self._waiting.values())
             self._waiting = {}
@@ -48,40 +43,43 @@ class Part:
     def _take(self, verse: int, token: str, reading: str | None) -> None:
         word, early = parse_word(token), self._waiting.get(verse)
         if early and early.text:
-            parts = [early.text, word.text] if early.word_end else [early.text + word.text]
-            self._waiting[verse] = Word(elide(parts), word.word_end) if word.text else early
-            return
-        self._waiting[verse] = replace(word, reading=reading) if word.text else word
-        if word.text and token.startswith("-") and (before := self._last_sung.get(verse)):
-            before.words[verse] = replace(before.words[verse], word_end=False)
+            if word and word.text:
+                parts = [early.text, word.text] if early.word_end else [early.text + word.text]
+                self._waiting[verse] = Lyric(elide(parts), word.word_end)
+        elif word:
+            self._waiting[verse] = replace(word, reading=reading) if word.text else word
+            if word.text and token.startswith("-") and (before := self._last_sung.get(verse)):
+                before.lyrics[verse] = replace(before.lyrics[verse], word_end=False)
 
 
 @dataclass(slots=True)
 class Spine:
-    """One column. `part` is the nearest `**kern` spine at or left of it; `now` is its own clock, in quarters."""
+    """One column. `staff` is the nearest `**kern` spine at or left of it; `now` is its own clock, in quarters."""
 
     kind: str = ""
-    part: Part | None = None
+    staff: Staff | None = None
     verse: int = 0
     first: bool = True
     now: float = 0
-    last: Event | None = None
+    last: list[WrittenNote] = field(default_factory=list)
 
-    def sound(self, token: str) -> Event | None:
-        """Move on by a `**kern` token. Gives its event, or None for a rest or a grace note."""
+    def sound(self, token: str) -> list[WrittenNote]:
+        """Move on by a `**kern` token. Return its notes from the top down; a rest or a grace note has none."""
         sound, onset = parse_sound(token), round(self.now * TICKS)
         self.now += sound.quarters
         check_limit(int(self.now), MAX_QUARTERS, "quarter notes of time")
-        if not sound.pitches:
-            return None
-        if self.last and sound.tied_back:
-            self.last.tied += sound.tied_back
-        self.last = Event(onset, round(self.now * TICKS), sound.pitches, sound.tied)
-        return self.last
+        notes = new_chord(onset, round(self.now * TICKS), sound.pitches, "1" if self.first else "2")
+        for note in self.last:
+            note.tie_start |= note.pitch in sound.tied_back
+        for note in notes:
+            note.tie_start = note.pitch in sound.tied
+            note.tie_stop = any(last.tie_start and last.pitch == note.pitch for last in self.last)
+        self.last = notes or self.last
+        return notes
 
 
 def rearrange(spines: list[Spine], tokens: list[str]) -> list[Spine]:
-    """The columns after a row that splits (`*^`), joins (`*v`), swaps (`*x`), adds (`*+`) or ends (`*-`) some."""
+    """Return the columns after a row that splits (`*^`), joins (`*v`), swaps (`*x`), adds (`*+`) or ends some."""
     swapped = [index for index, token in enumerate(tokens) if token == "*x"]
     if len(swapped) not in (0, 2):
         raise MmsongError("*x must stand in exactly two spines. Add or remove one.")
@@ -94,6 +92,6 @@ def rearrange(spines: list[Spine], tokens: list[str]) -> list[Spine]:
         elif token != "*-":
             after.append(spine)
         if token in ("*^", "*+"):
-            after.append(replace(spine, first=False, last=None) if token == "*^" else Spine(now=spine.now))
+            after.append(replace(spine, first=False, last=[]) if token == "*^" else Spine(now=spine.now))
     check_limit(len(after), _MOST_SPINES, "spines")
     return after

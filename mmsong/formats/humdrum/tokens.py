@@ -5,18 +5,13 @@ import re
 from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
-from mmsong.formats.sheet import TICKS, Word, elide
+from mmsong.formats.score import TICKS, Lyric, elide
 from mmsong.song import Key, parse_pitch
+from mmsong.song.chords import NO_CHORD, QUALITIES, from_harte, quality_suffix
 
 _RECIP = re.compile(r"([0-9]+)(?:%([0-9]+))?")
 _PITCH = re.compile(r"([A-Ga-g])\1*")
 _KEY = re.compile(r"\*([A-Ga-g])([#-]?):(?:[a-z]{3})?")
-_HARTE = re.compile(r"([A-G][#b]?)(?::([a-z0-9]*)(\([^()]*\))?)?(?:/([#b]?)([1-9]|1[0-3]))?")
-_QUALITIES = {"maj": "", "min": "m", "hdim7": "m7b5", "minmaj7": "m(maj7)", "maj6": "6", "1": "5"}
-_KINDS = {"major": "", "minor": "m", "dominant": "7", "diminished": "dim", "augmented": "aug"}
-_KINDS |= {"major-seventh": "maj7", "minor-seventh": "m7", "diminished-seventh": "dim7", "half-diminished": "m7b5"}
-_KINDS |= {"major-sixth": "6", "minor-sixth": "m6", "dominant-ninth": "9", "suspended-fourth": "sus4"}
-_FIFTHS = "FCGDAEB"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +25,7 @@ class Sound:
 
 
 def parse_length(token: str) -> float:
-    """The length of a token in quarter notes: `4.` is 1.5, `12` a triplet eighth, `0` a breve. 0 if it has none."""
+    """Return a token's length in quarter notes, or 0: `4.` is 1.5, `12` a triplet eighth and `0` a breve."""
     match = _RECIP.search(token)
     if not match:
         return 0
@@ -43,7 +38,7 @@ def parse_length(token: str) -> float:
 
 
 def parse_sound(token: str) -> Sound:
-    """A note, rest or chord. A chord lasts as long as its first note."""
+    """Read a note, rest or chord. A chord lasts as long as its first note."""
     parts = [part for part in token.split() if "q" not in part.lower()]
     quarters = parse_length(parts[0]) if parts else 0
     notes = []
@@ -66,35 +61,27 @@ def parse_sound(token: str) -> Sound:
     )
 
 
-def parse_word(token: str) -> Word:
-    """A syllable of `**silbe` or `**text`. `|` and `_` extend the one before; brackets are editorial."""
+def parse_word(token: str) -> Lyric | None:
+    """Read a syllable of `**silbe` or `**text`. `|` and `_` extend the one before; brackets are editorial."""
     text = re.sub(r"[][{}|]", "", html.unescape(token)).strip("_ ")
     if not any(map(str.isalnum, text)):
-        return Word(held=token[0] in "|_-")
-    return Word(elide(text.strip("-").split()), word_end=not text.endswith("-"))
+        return Lyric(None) if token[0] in "|_-" else None
+    return Lyric(elide(text.strip("-").split()), word_end=not text.endswith("-"))
 
 
 def parse_key(token: str) -> Key | None:
-    """`*G:` is G major and `*e-:` E flat minor. None for any other token."""
+    """Read a key: `*G:` is G major and `*e-:` is E flat minor. Return None for any other token."""
     match = _KEY.fullmatch(token)
     return Key.parse(match[1] + match[2].replace("-", "b") + "m" * match[1].islower()) if match else None
 
 
-def parse_chord(token: str, kind: str) -> str | None:
-    """A `**harte` or `**mxhm` chord as a lead sheet spells it. None if it is not a chord that we know."""
-    if token in ("N", "none"):
-        return "N.C."
-    if kind == "mxhm":
-        match = re.fullmatch(r"([A-G][#-]?) ([a-z-]+)(/[A-G][#-]?)?", token)
-        known = match and match[2] in _KINDS
-        return (match[1] + _KINDS[match[2]] + (match[3] or "")).replace("-", "b") if match and known else None
-    match = _HARTE.fullmatch(token.replace("-", "b"))
-    if not match:
+def read_chord(token: str, kind: str) -> str | None:
+    """Spell a `**harte` or `**mxhm` chord as a lead sheet does. Return None if it is not a chord that we know."""
+    if token == "none":
+        return NO_CHORD
+    if kind == "harte":
+        return from_harte(token.replace("-", "b"))
+    match = re.fullmatch(r"([A-G][#-]?) ([a-z0-9-]+)(/[A-G][#-]?)?", token)
+    if not match or match[2] not in QUALITIES:
         return None
-    root, quality, added, alter, degree = match.groups("")
-    symbol = root + _QUALITIES.get(quality, quality.replace("min", "m")) + added
-    if not degree:
-        return symbol
-    sharps = (root + alter).count("#") - (root[1:] + alter).count("b")
-    sharps, letter = divmod(_FIFTHS.index(root[0]) + 7 * sharps + (2 * int(degree) - 1) % 7 - 1, 7)
-    return f"{symbol}/{_FIFTHS[letter]}{'#' * sharps}{'b' * -sharps}"
+    return (match[1] + quality_suffix(match[2]) + (match[3] or "")).replace("-", "b")

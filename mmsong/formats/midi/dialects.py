@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from mmsong.formats.midi.streams import Timed
+from mmsong.song.scripts import CJK
 
 LITERAL = "\u2060"
 """The word joiner, which shows as nothing. Beside a mark, it says that the mark is text."""
 
-CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
 HOLDS = ("-", "+~", "+*", "*", "_", "~")
 _TAG = re.compile(r"\{[@#][^}]*\}")  # RP-026's language and song information
 _PUNCTUATION = ".,;:!?…，。、；：！？"

@@ -33,7 +33,7 @@ class Part:
     def describe(self) -> str:
         """The options that choose it, with what helps to recognise it."""
         name = f"{self.music.name}, " if self.music.name else "drums, " if self.music.drums else ""
-        return f"--track {self.track + 1} --channel {self.channel + 1} ({name}{len(self.music.notes)} notes)"
+        return f"`track={self.track + 1}` `channel={self.channel + 1}` ({name}{len(self.music.notes)} notes)"
 
 
 def label(data: bytes, encoding: str | None) -> str:
@@ -128,7 +128,7 @@ def choose(parts: list[Part], track: int | None, channel: int | None) -> list[Pa
     if track is None and channel is None:
         return pitched
     if not chosen:
-        asked = " ".join(f"--{name} {n}" for name, n in (("track", track), ("channel", channel)) if n is not None)
+        asked = " ".join(f"`{name}={n}`" for name, n in (("track", track), ("channel", channel)) if n is not None)
         choices = "; ".join(part.describe() for part in parts[:40])
         raise MmsongError(f"{asked} has no notes. " + (f"Choose from: {choices}." if parts else "No track has any."))
     return pitched or chosen

@@ -11,8 +11,9 @@ from itertools import groupby, pairwise
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.midi.alignment import nearest, pair
-from mmsong.formats.midi.dialects import CJK, Sung, by_line
+from mmsong.formats.midi.dialects import Sung, by_line
 from mmsong.song import ELISION, Line, Note, Syllable
+from mmsong.song.scripts import CJK
 
 logger = logging.getLogger(__name__)
 

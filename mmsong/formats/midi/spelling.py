@@ -1,8 +1,9 @@
 """Spelling a song's words as events, in each dialect."""
 
-from mmsong.formats.midi.dialects import CJK, HOLDS, LITERAL
+from mmsong.formats.midi.dialects import HOLDS, LITERAL
 from mmsong.formats.midi.streams import Timed
 from mmsong.song import Line, Song, Syllable
+from mmsong.song.scripts import CJK
 
 _Texts = list[str | None]
 """A line's events, one for each note; None where a note has no event."""

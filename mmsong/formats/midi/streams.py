@@ -78,7 +78,7 @@ def choose_stream(streams: list[Stream], singers: set[int], *, chosen: bool) -> 
             events = sorted(main.events + other.events, key=lambda event: event.tick)
             main = Stream(main.track, main.status, events, (*main.joined, other.track))
         else:
-            logger.info("Track %d has words of its own. Read those with --track.", other.track + 1)
+            logger.info("Track %d has words of its own. Read those with `track=`.", other.track + 1)
     return main
 
 
@@ -107,7 +107,7 @@ def decode_events(events: list[Event], encoding: str | None) -> Timed:
     joined = b"\n".join(piece for parts in pieces for piece in parts[::2])
     decoded = (joined.decode() if joined.isascii() and not encoding else decode(joined, encoding)).split("\n")
     if events and len(decoded) != joined.count(b"\n") + 1:
-        raise MmsongError("its lyrics are not in that encoding. Name the right one with --encoding, such as gbk.")
+        raise MmsongError("its lyrics are not in that encoding. Name the right one with `encoding=`, such as gbk.")
     texts = iter(decoded)
     return [
         (event.tick, "".join(piece.decode() if index % 2 else next(texts) for index, piece in enumerate(parts)))

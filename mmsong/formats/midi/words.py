@@ -8,15 +8,16 @@ from itertools import pairwise, takewhile
 from mmsong.errors import MmsongError
 from mmsong.formats.midi import dialects
 from mmsong.formats.midi.alignment import nearest
-from mmsong.formats.midi.dialects import CJK, Sung
+from mmsong.formats.midi.dialects import Sung
 from mmsong.formats.midi.events import MARKER, NOTE_ON, Event, Sequence
 from mmsong.formats.midi.parts import label, track_name
 from mmsong.formats.midi.streams import Stream, decode_events, is_header
 from mmsong.formats.text import section_label
 from mmsong.song import Chord
+from mmsong.song.chords import is_chord
+from mmsong.song.scripts import CJK
 
 _NOTICE = re.compile(r"©|\(c\) |\w@\w+\.\w|www\.|https?:", re.IGNORECASE)
-_CHORD = re.compile(r"[A-G][#b]?(m|maj|min|dim|aug|sus|add|[-+#b]|\d)*(/[A-G][#b]?)?|N\.?C\.?")
 _NO_TITLE = re.compile(
     r"untitled|soft karaoke|words|tempo|((tempo|control|conductor|master) )?track ?\d*", re.IGNORECASE
 )
@@ -63,7 +64,7 @@ def read_title(sequence: Sequence, stream: Stream | None, encoding: str | None) 
 def read_words(sequence: Sequence, stream: Stream | None, encoding: str | None) -> Words:
     """The words that a stream spells."""
     sung = dialects.parse(decode_events(stream.events if stream else [], encoding))
-    if len(sung) >= 8 and sum(bool(_CHORD.fullmatch(item.text)) for item in sung) >= 0.9 * len(sung):
+    if len(sung) >= 8 and sum(is_chord(item.text) for item in sung) >= 0.9 * len(sung):
         return Words(chords=list({item.tick: Chord(item.text, item.tick) for item in sung}.values()))
     words = Words(sung, bulk=sum(_is_long(item) for item in sung) > len(sung) / 2)
     if words.bulk and not any(item.opens for item in sung):

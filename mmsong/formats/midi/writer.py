@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.midi.conductor import conductor_events
 from mmsong.formats.midi.editing import can_copy, copy_without_words, keys_changed
@@ -31,7 +32,6 @@ from mmsong.song import Song, Track
 DIALECTS = ("standard", "singer", "csl")
 VOCAL = "Vocal"
 _CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
-_KARAOKE_LANGUAGES = {"en": "ENGL", "de": "GERM", "fr": "FREN", "zh": "CHIN", "yue": "CHIN", "ja": "JAPA"}
 
 
 def write(song: Song, dialect: str = "standard") -> bytes:
@@ -73,8 +73,8 @@ def _ticks(song: Song, where: Where | None) -> list[int]:
 
 def _karaoke_headers(song: Song, sequence: Sequence) -> list[Event]:
     headers = []
-    if song.language in _KARAOKE_LANGUAGES:
-        headers.append(f"@L{_KARAOKE_LANGUAGES[song.language]}")
+    if song.language in languages.built_in():
+        headers.append(f"@L{languages.rules(song.language).written_name[:4].upper()}")
     if song.title and not title_headers(sequence):
         headers.append(f"@T{song.title}")
     return [Event(0, TEXT, header.encode()) for header in headers]

@@ -1,7 +1,7 @@
 """MusicXML.
 
-Reading goes `score` (as written), `verses` and `timeline` (as performed), `melody`, `reader`. Writing goes
-`grid` (notatable times), `rhythm` (note values), `staff`, `writer`; `reword` edits a song's own source.
+`parser` makes a `Score` of a file, which `formats.score` performs. Writing goes through `grid` (times that can be
+notated), `rhythm` (note values), `staff` and `writer`. `reword` edits a song's own source.
 """
 
 from mmsong.formats.musicxml.reader import read

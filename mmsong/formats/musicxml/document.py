@@ -27,7 +27,7 @@ def parse(data: bytes, encoding: str | None = None) -> Element:
     try:
         root = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        cure = "Name its encoding with --encoding" if "encod" in error.msg.lower() else "Export it again as MusicXML"
+        cure = "Name its encoding with `encoding=`" if "encod" in error.msg.lower() else "Export it again as MusicXML"
         if data.startswith(b"PK"):
             raise MmsongError("it is a zip archive. If it is compressed MusicXML, name it .mxl.") from error
         raise MmsongError(f"it is not well-formed XML ({' '.join(error.msg.split())}). {cure}.") from error

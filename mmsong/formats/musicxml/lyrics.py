@@ -10,33 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mmsong.formats.musicxml.document import Element, add
+from mmsong.formats.score import Lyric
 from mmsong.song import ELISION, Song, Syllable
+from mmsong.song.scripts import UNSPACED
 
 _DASHES = "-‐‑‒–—"
 _VERSE_NUMBER = re.compile(r"\(?\d{1,2}(?:\s*[-–,&]\s*\d{1,2})?(?:\.\)?|\)|:|．|、)(?!\d)[\s‿]*|\d\s+(?=[^\W\d])")
 _TIES = re.compile("\\s*[\u035c\u0361\ue550-\ue552‿][\\s‿]*|(?<=\\w)[_~](?=\\w)")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 _BETWEEN_WORDS = re.compile(r"(\w[^\w\s]*) (?=[^\w\s]*\w)")
-_UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
-
-
-@dataclass(frozen=True, slots=True)
-class Lyric:
-    """What one row says under one note. `text` is None where it only holds the syllable before.
-
-    `continues` marks a word's later syllable. `numbered` and `hyphen_before` say what was typed before it.
-    """
-
-    text: str | None
-    word_end: bool = True
-    continues: bool = False
-    extend: bool = False
-    numbered: bool = False
-    end_line: bool = False
-    end_paragraph: bool = False
-    reading: str | None = None
-    hyphen_before: bool = False
-    literal: bool = False
-    section: str | None = None
 
 
 def read_lyric(element: Element) -> Lyric | None:

@@ -8,9 +8,9 @@ from mmsong.formats.infer_missing import complete
 from mmsong.formats.musicxml.document import Element, parse_score, remove, serialise
 from mmsong.formats.musicxml.header import LABELS, set_field, set_metadata
 from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric
-from mmsong.formats.musicxml.melody import Played, Sung
-from mmsong.formats.musicxml.reader import perform
+from mmsong.formats.musicxml.reader import read_tree
 from mmsong.formats.options import ReadOptions
+from mmsong.formats.score.melody import Played, Sung
 from mmsong.song import Song
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def reword(song: Song) -> bytes | None:
     if song.source is None or song.source.format not in ("musicxml", "mxl") or not song.has_melody:
         return None
     data, options = song.source.data, song.source.where
-    read, _ = perform(parse_score(data, options.encoding), options)
+    read = read_tree(parse_score(data, options.encoding), options).song
     found = complete(read, options)
     if _music(song) != _music(read) or song.keys not in (read.keys, found.keys):
         return None
@@ -38,12 +38,12 @@ def reword(song: Song) -> bytes | None:
     # The plainest way of writing the words is taken that reads back as the song.
     for share, holds in ((True, False), (True, True), (False, True)):
         root = parse_score(data, options.encoding)
-        _underlay(song, perform(root, options)[1], share=share, holds=holds)
+        _underlay(song, read_tree(root, options).sung, share=share, holds=holds)
         for name, text in labels.items():
             set_field(root, name, text)
         for name in entries:
             set_metadata(root, name, song.metadata.get(name))
-        if _words(perform(root, ReadOptions(track=options.track))[0]) == _words(song):
+        if _words(read_tree(root, ReadOptions(track=options.track)).song) == _words(song):
             return serialise(root)
     logger.warning("The words do not fit the score's repeats as stacked verses, so a new lead sheet is written.")
     return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from mmsong.formats.musicxml.grid import FINEST, QUARTER, Tuplet, spans, tuplets
-from mmsong.formats.musicxml.score import TYPES
+from mmsong.formats.musicxml.parser import TYPES
 from mmsong.song import Bar, Meter, Note
 
 _PLAIN = {8 * QUARTER >> index: name for index, name in enumerate(TYPES) if 8 * QUARTER >> index >= FINEST}

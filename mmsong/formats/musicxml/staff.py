@@ -9,7 +9,7 @@ from statistics import median
 from mmsong.formats.musicxml.document import Element, add
 from mmsong.formats.musicxml.rhythm import VALUES, Piece
 from mmsong.formats.musicxml.spelling import key_at, signature_alter, spell
-from mmsong.formats.repeats import MAX_BARS
+from mmsong.formats.score.model import MAX_BARS
 from mmsong.song import Bar, Key, Note, Track
 from mmsong.song.validation import check_limit
 

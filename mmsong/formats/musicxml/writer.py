@@ -16,7 +16,7 @@ from mmsong.formats.musicxml.lyrics import slots, write_lyric
 from mmsong.formats.musicxml.rhythm import Piece, pieces
 from mmsong.formats.musicxml.spelling import key_at
 from mmsong.formats.musicxml.staff import Pen, Voice, lay_out, layers, notate, staves, write_clef, write_metronome
-from mmsong.formats.repeats import MAX_BARS
+from mmsong.formats.score.model import MAX_BARS
 from mmsong.song import SECTIONS, Bar, Chord, Key, Meter, Note, Song, Tempo, Track
 from mmsong.song.validation import MAX_NOTES, check_limit
 

@@ -65,7 +65,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
     else:
         melody = [x for x in melody if not spelling.is_silent(x.lyric)]
         if not melody:
-            raise MmsongError(f"track {chosen} has only rests and breaths. Choose another with --track.")
+            raise MmsongError(f"track {chosen} has only rests and breaths. Choose another with `track=`.")
         song.lines = [Line(spelling.from_lyrics([(x.note, x.lyric) for x in melody], options.language))]
         song.guessed.add("lines")
     sizes = {track: (names.get(track, ""), len(notes)) for track, notes in tracks.items()}
@@ -93,7 +93,7 @@ def _choose(tracks: dict[int, list[Placed]], wanted: int | None) -> int:
     if wanted is None:
         return max(tracks, key=lambda track: (len({x.lyric for x in tracks[track]}), len(tracks[track])))
     if wanted not in tracks:
-        raise MmsongError(f"track {wanted} has no notes. Give --track one of {', '.join(map(str, tracks))}.")
+        raise MmsongError(f"track {wanted} has no notes. Give `track=` one of {', '.join(map(str, tracks))}.")
     return wanted
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from mmsong import languages
-from mmsong.languages.scripts import UNSPACED
 from mmsong.song import ELISION, Line, Note, Song, Syllable
+from mmsong.song.scripts import UNSPACED
 
 COMMENT_HEADING = "Lines and syllables:\n"
 

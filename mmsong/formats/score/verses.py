@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.formats.musicxml.score import Part
 from mmsong.formats.options import ReadOptions
+from mmsong.formats.score.model import Part
 from mmsong.song import Line, Syllable
 
 logger = logging.getLogger(__name__)
@@ -64,10 +64,12 @@ class Verses:
             raise MmsongError(f"there is no verse {verse}: its verses end at {len(self.printed)}. Choose one of them.")
         others = [str(number) for number, row in enumerate(self.printed, 1) if row not in self.kept]
         if others and verse is None and not quiet:
-            logger.info("Left out the words in another language (row %s); --language picks.", ", ".join(others))
+            logger.info(
+                "Left out the words in another language (row %s). Choose them with `language=`.", ", ".join(others)
+            )
 
     def visits(self, rounds: Sequence[Sequence[int]], onsets: Sequence[int]) -> list[Visit]:
-        """Each time a bar is sung it takes its next verse, unless it has just one for each round."""
+        """Give each singing of a bar its row: the next verse, or the round's own if there is one for each round."""
         seen: Counter[int] = Counter()
         visits: list[Visit] = []
         for round_, order in enumerate(rounds):
@@ -81,7 +83,7 @@ class Verses:
 
 
 def _one_language(lines: dict[int, Line], only: int | None, wanted: str | None) -> set[int]:
-    """The rows in the wanted language, else in that of the chosen or first full row."""
+    """Return the rows in the wanted language, else in that of the chosen or first full row."""
     found = {row: languages.detect(line.text) for row, line in sorted(lines.items())}
     most = max(len(line.syllables) for line in lines.values())
     told = [row for row in found if len(lines[row].words) >= (5 if found[row] in languages.NAMES else _TELLING)]
@@ -89,18 +91,21 @@ def _one_language(lines: dict[int, Line], only: int | None, wanted: str | None) 
     if not full:
         return set(lines)
     language = found[only] if only in told else wanted if wanted and wanted in found.values() else found[full[0]]
-    chinese = {"zh", "yue"}
-    return {row for row in found if row not in told or found[row] == language or {found[row], language} <= chinese}
+    name = languages.rules(language).written_name
+    same = {
+        row for row in found if found[row] == language or (name and languages.rules(found[row]).written_name == name)
+    }
+    return same | (found.keys() - told)
 
 
 def _stacked(stacks: list[set[int]]) -> Counter[int]:
-    """How many syllables each row has above or below the fullest row."""
+    """Count the syllables that each row has above or below the fullest row."""
     counts = Counter(row for stack in stacks for row in stack)
     fullest = min(counts, key=lambda row: (-counts[row], row))
     return Counter(row for stack in stacks if fullest in stack for row in stack)
 
 
 def _rows(counts: Counter[int], least: float, ratio: int) -> list[int]:
-    """The rows with at least `least` syllables, and at least one for every `ratio` of the fullest row."""
+    """Return the rows with at least `least` syllables, and at least one for every `ratio` of the fullest row."""
     most = max(counts.values())
     return sorted(row for row, count in counts.items() if count >= least and count * ratio >= most)

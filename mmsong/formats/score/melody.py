@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
-from mmsong.formats.musicxml.lyrics import Lyric
-from mmsong.formats.musicxml.score import Part, Written
-from mmsong.formats.musicxml.verses import Verses, Visit
+from mmsong.formats.score.model import Lyric, Part, WrittenNote
+from mmsong.formats.score.verses import Verses, Visit
 from mmsong.song import Note, Syllable
 
 _LONGEST_UNMARKED = 12
@@ -24,7 +23,7 @@ _NEW_LINE = re.compile(r"[a-z,.;:!?] [A-Z]\S*$")
 class Played:
     """A written note on one visit to its bar, and the lyric that it has then."""
 
-    note: Written
+    note: WrittenNote
     visit: Visit
     lyric: Lyric | None
 
@@ -54,7 +53,7 @@ class Sung:
 
 
 def sing(part: Part, verses: Verses, visits: Sequence[Visit]) -> list[Sung]:
-    """A part's syllables in singing order. Of a chord, the top note is sung."""
+    """Return a part's syllables in singing order. Of a chord, the top note is sung."""
     tops = [note for bar in part.bars for note in bar if note.top]
     if not tops:
         return []
@@ -74,21 +73,21 @@ def sing(part: Part, verses: Verses, visits: Sequence[Visit]) -> list[Sung]:
 
 
 def _one_voice(
-    notes: list[Written], visit: Visit, verses: Verses, voices: list[str], voice: str
+    notes: list[WrittenNote], visit: Visit, verses: Verses, voices: list[str], voice: str
 ) -> tuple[list[Played], str]:
-    """The bar's notes in the voice that has the words, and the voice that sings last.
+    """Return the bar's notes in the voice that has the words, and the voice that sings last.
 
     A second voice often holds another verse's rhythm. One that has words at the same time as the first
     is another singer, and is left out.
     """
 
-    def lyric(note: Written) -> Lyric | None:
+    def lyric(note: WrittenNote) -> Lyric | None:
         if visit.row in note.lyrics:
             return note.lyrics[visit.row]
         rows = {row for row, other in note.lyrics.items() if row in verses.kept and not other.literal}
         return note.lyrics[min(rows)] if rows and rows.isdisjoint(verses.rows[visit.bar]) else None
 
-    starts: dict[int, Written] = {}
+    starts: dict[int, WrittenNote] = {}
     for name in voices:
         own = {note.onset: note for note in notes if note.voice == name and lyric(note)}
         if own.keys().isdisjoint(starts):
@@ -105,12 +104,12 @@ def _one_voice(
 
 
 def _other(played: Played, kept: set[int]) -> Lyric | None:
-    """The first syllable that any row has under a note."""
+    """Return the first syllable that any row has under a note."""
     return next((x for row, x in sorted(played.note.lyrics.items()) if row in kept and x.text is not None), None)
 
 
 def _share_refrains(played: list[Played], kept: set[int]) -> None:
-    """Where a verse has no words for a while and another row has, that row is sung: it is a refrain."""
+    """Sing another row's words where a verse has none for a while, as in a refrain that is written once."""
     worded = [(item, lyric) for item in played if (lyric := item.lyric or _other(item, kept))]
     runs = [list(run) for _, run in groupby(worded, key=lambda pair: pair[0].lyric is None)]
     for index, run in enumerate(runs):
@@ -133,7 +132,7 @@ def _inside_word(lyric: Lyric) -> bool:
 
 
 def _tied(played: list[Played]) -> Iterator[list[Played]]:
-    """Written notes, grouped into sounding ones. A new syllable breaks a tie: it holds for another verse."""
+    """Group written notes into sounding ones. A new syllable breaks a tie, which was meant for another verse."""
     group: list[Played] = []
     for item in played:
         if group:
@@ -181,8 +180,8 @@ def _syllables(played: list[Played], kept: set[int], jumps: set[int]) -> list[Su
 
 
 def _holds(last: Sung, head: Played, has_words: bool, jumped: bool) -> bool:
-    """Whether a note without a syllable belongs to the syllable before it."""
-    if last.lyric is None:
+    """Tell whether a note without a syllable belongs to the syllable before it."""
+    if last.lyric is None or head.note.wordless:
         return not has_words and 0 < head.note.slur <= _LONGEST_SLUR
     if head.lyric or head.note.slur:
         return True
@@ -200,7 +199,7 @@ def _without_passage(item: Sung) -> list[Sung]:
 
 
 def take_turns(lead: list[Sung], other: list[Sung], rest: int) -> list[Sung]:
-    """`lead`, with the phrases that another singer has while it is silent. `rest` ticks part two phrases."""
+    """Add to `lead` the phrases that another singer has while it is silent. A gap of `rest` ticks ends a phrase."""
     phrases: list[list[Sung]] = []
     for item in (item for item in other if item.syllable.text):
         last = phrases[-1][-1] if phrases else None

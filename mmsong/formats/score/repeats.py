@@ -4,46 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from mmsong.formats.score.model import MAX_BARS, Score, Signs
 from mmsong.song.validation import check_limit
-
-MAX_BARS = 50_000
-"""The bars passed in one performance, with repeats unrolled."""
-
-
-@dataclass(slots=True)
-class Signs:
-    """The signs on one bar. `forward`, `segno` and `coda` act at its start, the others at its end.
-
-    `times` is how often a backward repeat's passage is played in all, 0 without one. `ending` holds the
-    numbers of a bracket that opens here. `jump` is `capo` or `segno`.
-    """
-
-    forward: bool = False
-    times: int = 0
-    ending: frozenset[int] = frozenset()
-    ending_stop: bool = False
-    segno: bool = False
-    coda: bool = False
-    to_coda: bool = False
-    fine: bool = False
-    jump: str | None = None
 
 
 @dataclass(slots=True)
 class _Loop:
     """A passage from bar `start` to bar `end`, with its endings as (numbers, first bar, last bar).
 
-    The first `skipped` of its turns are not played.
+    If `only` is not 0, that turn alone is played.
     """
 
     start: int
     end: int
     times: int
     endings: list[tuple[frozenset[int], int, int]] = field(default_factory=list)
-    skipped: int = 0
+    only: int = 0
 
     def ending(self, turn: int, last: bool) -> int:
-        """The first bar of the ending for a turn. Turns that no bracket names take the last but one."""
+        """Return the first bar of the ending for a turn. Turns that no bracket names take the last but one."""
         named = [first for numbers, first, _ in self.endings if turn in numbers]
         if len(self.endings) == 1:
             return self.end + 1 if last and turn > max(self.endings[0][0]) else self.endings[0][1]
@@ -51,28 +30,45 @@ class _Loop:
         return self.endings[-1][1] if last else early[0] if early else self.endings[-2][1]
 
 
-def passages(signs: Sequence[Signs]) -> list[int]:
-    """For each bar, the first bar of its passage: a stretch that no sign divides."""
+def passages(score: Score) -> list[int]:
+    """Return for each bar the first bar of its passage, a stretch that no sign or listed range divides."""
+    edges = {bar for span in score.order for bar in (span.start, span.stop)}
     firsts: list[int] = []
-    for index, bar in enumerate(signs):
-        before = signs[index - 1]
+    for index, measure in enumerate(score.measures):
+        bar, before = measure.signs, score.measures[index - 1].signs
         closed = before.times or before.ending_stop or before.to_coda or before.fine or before.jump
-        firsts.append(
-            index if not index or closed or bar.forward or bar.ending or bar.segno or bar.coda else firsts[-1]
-        )
+        opened = not index or index in edges or bar.forward or bar.ending or bar.segno or bar.coda
+        firsts.append(index if closed or opened else firsts[-1])
     return firsts
 
 
-def unroll(signs: Sequence[Signs], verses: Sequence[int], *, pickup: bool, once: bool = False) -> list[list[int]]:
-    """The bars in singing order, as one list for each time through the whole score.
+def playing_order(score: Score, verses: Sequence[int], only: int | None = None) -> list[list[int]]:
+    """Return the bars in singing order, as one list for each time through the whole score.
 
-    `verses` has the number of verses under each bar. A repeat, or else the whole score, is taken as
-    often as they need. With `once`, repeats around several verses are not taken at all.
+    `verses` has the number of verses under each bar. A repeat, or else the whole score, is taken as often as they
+    need. With `only`, a repeat around several verses is played once, with that verse's ending.
     """
+    signs, first = [measure.signs for measure in score.measures], score.measures[0]
+    if not score.order:
+        return _unroll(signs, verses, bool(first.meter and first.start), only)
+    played: dict[range, list[int]] = {}
+    order: list[int] = []
+    for span in filter(None, score.order):
+        if span not in played:
+            played[span] = [span[bar] for bar in _unroll(signs[span.start : span.stop], [0] * len(span), False)[0]]
+        order += played[span]
+        check_limit(len(order), MAX_BARS, "bars once its repeats are unrolled")
+    rounds = 1 if only else max([1, *(-(-verses[bar] // count) for bar, count in Counter(order).items())])
+    check_limit(rounds * len(order), MAX_BARS, "bars once its repeats are unrolled")
+    return [order] * rounds
+
+
+def _unroll(signs: Sequence[Signs], verses: Sequence[int], pickup: bool, only: int | None = None) -> list[list[int]]:
     loops = _loops(signs, pickup)
-    if once:
+    if only:
         for loop in loops:
-            loop.skipped = loop.times - 1 if max(verses[loop.start : loop.end + 1]) > 1 else 0
+            if (most := max(verses[loop.start : loop.end + 1])) > 1 and loop.times > 1:
+                loop.times, loop.only = max(loop.times, most), only
         return [_play(signs, loops, 1, 1, 1)]
     visits = Counter(_play(signs, loops, 1, 1, 1))
     short = {bar: verses[bar] - count for bar, count in visits.items() if verses[bar] > count}
@@ -94,7 +90,7 @@ def unroll(signs: Sequence[Signs], verses: Sequence[int], *, pickup: bool, once:
 
 
 def _loops(signs: Sequence[Signs], pickup: bool) -> list[_Loop]:
-    """A backward repeat returns to the open forward repeat, else to just after the last repeat."""
+    """Find the repeats. A backward repeat returns to the open forward repeat, else to just after the last repeat."""
     loops: list[_Loop] = []
     jumps = any(bar.jump for bar in signs)
     opened, after = [] if pickup or signs[0].forward else [0], 0
@@ -120,7 +116,7 @@ def _loops(signs: Sequence[Signs], pickup: bool) -> list[_Loop]:
 
 
 def _endings(signs: Sequence[Signs], first: int) -> list[tuple[frozenset[int], int, int]]:
-    """The brackets that follow one another from a bar on. One may be drawn shorter than its ending."""
+    """Find the brackets that follow one another from a bar on. One may be drawn shorter than its ending."""
     endings: list[tuple[frozenset[int], int, int]] = []
     while first < len(signs) and (numbers := signs[first].ending):
         if endings and 1 in numbers:
@@ -139,7 +135,7 @@ def _endings(signs: Sequence[Signs], first: int) -> list[tuple[frozenset[int], i
 
 
 def _play(signs: Sequence[Signs], loops: list[_Loop], round_: int, rounds: int, returns: int) -> list[int]:
-    """One time through. A D.C. or D.S. is taken `returns` times; after the last, repeats are not taken."""
+    """Play the score once. A D.C. or D.S. is taken `returns` times; after the last, repeats are not taken."""
     forks = {loop.endings[0][1]: loop for loop in loops if loop.endings}
     closes = {last: loop for loop in loops for last in [last for _, _, last in loop.endings] or [loop.end]}
     segno = next((index for index, bar in enumerate(signs) if bar.segno), 0)
@@ -152,7 +148,7 @@ def _play(signs: Sequence[Signs], loops: list[_Loop], round_: int, rounds: int, 
     while index < len(signs):
         if loop := forks.get(index):
             if loop.times > 1 or any(signs[last].times for _, _, last in loop.endings):
-                turn = loop.times if returned else loop.skipped + turns[loop.end] + 1
+                turn = loop.times if returned else loop.only or turns[loop.end] + 1
                 index = loop.ending(turn + (returned and len(loop.endings) == 1), turn >= loop.times)
             else:
                 index = loop.ending(round_ + jumps.total(), returned if ahead else round_ == rounds)
@@ -164,11 +160,8 @@ def _play(signs: Sequence[Signs], loops: list[_Loop], round_: int, rounds: int, 
         bar, following = signs[index], index + 1
         if loop := closes.get(index):
             turns[loop.end] += 1
-            if (
-                (bar.times or (index < loop.end and not ahead))
-                and not returned
-                and loop.skipped + turns[loop.end] < loop.times
-            ):
+            repeats = bar.times or (index < loop.end and not ahead)
+            if repeats and not (returned or loop.only) and turns[loop.end] < loop.times:
                 index = loop.start
                 continue
             turns[loop.end], following = 0, loop.end + 1

@@ -1,80 +1,23 @@
-"""A score as it is written: parts, bars and notes, before any repeat is taken. Pitches are as they sound."""
+"""Parsing a `<score-partwise>` into a `Score`."""
 
 import math
 import re
-from dataclasses import dataclass, field
 from fractions import Fraction
 
 from mmsong.errors import MmsongError
 from mmsong.formats.musicxml.document import Element, number
 from mmsong.formats.musicxml.harmony import read_harmony
-from mmsong.formats.musicxml.lyrics import Lyric, read_lyric
+from mmsong.formats.musicxml.lyrics import read_lyric
 from mmsong.formats.musicxml.signs import read_barline, read_jumps
-from mmsong.formats.repeats import MAX_BARS, Signs
-from mmsong.song import Meter
+from mmsong.formats.score import Lyric, Measure, Part, Score, WrittenNote
+from mmsong.formats.score.model import MAX_BARS, MAX_ROWS
+from mmsong.formats.text import section_label
+from mmsong.song import SECTIONS, Key, Meter
 from mmsong.song.validation import MAX_NOTES, check_limit
 
 STEPS = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 TYPES = ("breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th", "512th", "1024th")
-MAX_ROWS = 100
-"""Rows of words under one part."""
-
-
-@dataclass(slots=True, eq=False)
-class Written:
-    """A printed note; `onset` counts from its bar's start, and a rest with words has no `pitch`.
-
-    Only a chord's top note is `top`, and it has the chord's `lyrics`, by row. `slur` is the number of
-    notes under the slur that reaches it from an earlier note, or 0.
-    """
-
-    element: Element
-    onset: int
-    duration: int
-    pitch: int | None
-    velocity: int
-    voice: str
-    tie_start: bool
-    tie_stop: bool
-    cue: bool
-    lyrics: dict[int, Lyric]
-    top: bool = True
-    slur: int = 0
-
-
-@dataclass(slots=True)
-class Part:
-    """A part's notes, and its key signatures as (fifths, mode) by onset, bar by bar."""
-
-    name: str
-    program: int
-    vocal: bool
-    drums: bool = False
-    bars: list[list[Written]] = field(default_factory=list)
-    keys: list[dict[int, tuple[int, str]]] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Measure:
-    """What the parts share in a bar, by onset. `meter` is a time signature that is stated in it."""
-
-    length: int = 0
-    implicit: bool = False
-    meter: Meter | None = None
-    tempos: dict[int, float] = field(default_factory=dict)
-    chords: dict[int, str] = field(default_factory=dict)
-    rehearsals: dict[int, str] = field(default_factory=dict)
-    words: list[tuple[int, str]] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Score:
-    """`measures`, `signs` and every part's `bars` have one item for each written bar."""
-
-    ticks_per_quarter: int
-    measures: list[Measure]
-    signs: list[Signs]
-    parts: list[Part] = field(default_factory=list)
+_MINOR = ("minor", "aeolian")
 
 
 def read_score(root: Element) -> Score:
@@ -86,7 +29,7 @@ def read_score(root: Element) -> Score:
     check_limit(count, MAX_BARS, "bars")
     check_limit(count * len(parts), MAX_NOTES, "bars in all its parts")
     check_limit(sum(1 for _ in root.iter("note")), MAX_NOTES, "notes")
-    score = Score(_resolution(root), [Measure() for _ in range(count)], [Signs() for _ in range(count)])
+    score = Score([Measure() for _ in range(count)], ticks_per_quarter=_resolution(root))
     headers = {header.get("id"): header for header in root.iterfind("part-list/score-part")}
     for element in parts:
         reader = _PartReader(score, headers.get(element.get("id"), element))
@@ -94,11 +37,30 @@ def read_score(root: Element) -> Score:
         for index in range(count):
             reader.read(measures[index] if index < len(measures) else element.makeelement("measure"), index)
         score.parts.append(reader.part)
+    _settle_bars(score, implicit=root.find("part/measure[1][@implicit='yes']") is not None)
+    # Notation programs write "major" for any key signature unless they are told otherwise.
+    ours = all("mmsong" in (element.text or "") for element in root.iterfind("identification/encoding/software"))
+    modes = {(key.findtext("mode") or "").strip() for key in root.iterfind("part[1]/measure/attributes/key[fifths]")}
+    score.mode_known = modes <= {*_MINOR, *(("major", "ionian") if ours else ())}
     return score
 
 
+def _settle_bars(score: Score, *, implicit: bool) -> None:
+    """Carry each metre on to later bars, round off their lengths, and find the pickup."""
+    meter, quarter = None, score.ticks_per_quarter
+    for measure in score.measures:
+        meter = measure.meter = measure.meter or meter
+        full = (meter or Meter()).bar_ticks(quarter)
+        if not measure.length or (meter and abs(measure.length - full) * 40 < quarter):
+            measure.length = full
+    first, full = score.measures[0], (score.measures[0].meter or Meter()).bar_ticks(quarter)
+    unmarked = first.meter and any(not measure.stated for measure in score.measures[1:2])
+    if (implicit or unmarked) and (first.length < full or not first.meter):
+        first.start = -first.length % full
+
+
 def _resolution(root: Element) -> int:
-    """The least multiple of 480 ticks a quarter that holds every duration, or 10,080 if that is too fine."""
+    """Return the least multiple of 480 ticks a quarter that holds every duration, or 10,080 if that is too fine."""
     divisions, durations = None, set()
     for element in root.iter("divisions", "duration"):
         if element.tag == "divisions":
@@ -126,15 +88,15 @@ class _PartReader:
             for instrument in header.iterfind("midi-instrument[midi-unpitched]")
         }
         self.score, self.tick = score, float(score.ticks_per_quarter)
+        self.signs = [measure.signs for measure in score.measures]
         self.semitones = self.fifths = 0
         self.rows: dict[str, int] = {}
-        self.voices: dict[str, list[Written]] = {}
+        self.voices: dict[str, list[WrittenNote]] = {}
         self.slurs: dict[tuple[str, int], int] = {}
         self.graced: dict[int, Lyric] = {}
 
     def read(self, content: Element, index: int) -> None:
         measure = self.score.measures[index]
-        measure.implicit |= content.get("implicit") == "yes"
         self.part.bars.append([])
         self.part.keys.append({})
         now = onset = 0.0
@@ -155,8 +117,8 @@ class _PartReader:
                 if symbol := read_harmony(element, self.fifths):
                     measure.chords.setdefault(max(0, round(now + self._ticks(element, "offset"))), symbol)
             elif element.tag in ("direction", "sound", "barline"):
-                read_barline(element, self.score.signs, index)
-                read_jumps(element, self.score.signs, index, now == 0)
+                read_barline(element, self.signs, index)
+                read_jumps(element, self.signs, index, now == 0)
                 self._direction(element, measure, now)
             measure.length = max(measure.length, round(now))
 
@@ -173,10 +135,10 @@ class _PartReader:
             self.fifths = 7 * chromatic - 12 * diatonic
         if element.findtext("key/fifths"):
             fifths = round(number(element.findtext("key/fifths"), "key signature")) + self.fifths
-            mode = (element.findtext("key/mode") or "").strip()
-            self.part.keys[-1].setdefault(now, (fifths if abs(fifths) <= 7 else (fifths + 6) % 12 - 6, mode))
+            minor = (element.findtext("key/mode") or "").strip() in _MINOR
+            self.part.keys[-1].setdefault(now, Key(fifths if abs(fifths) <= 7 else (fifths + 6) % 12 - 6, minor))
         if (time := element.find("time[beats]")) is not None and measure.meter is None:
-            measure.meter = _meter(time)
+            measure.meter, measure.stated = _meter(time), True
 
     def _direction(self, element: Element, measure: Measure, now: float) -> None:
         offset = element if element.tag == "sound" or element.find("offset[@sound='yes']") is not None else None
@@ -185,9 +147,9 @@ class _PartReader:
             measure.tempos.setdefault(onset, tempo)
         for text in element.iter("rehearsal", "words"):
             if text.tag == "rehearsal" and text.text:
-                measure.rehearsals.setdefault(onset, text.text)
-            if text.text:
-                measure.words.append((onset, text.text))
+                measure.rehearsals.setdefault(onset, text.text.lower() if text.text.lower() in SECTIONS else text.text)
+            if text.text and (label := section_label(text.text.strip())) in SECTIONS:
+                measure.sections[onset] = label
 
     def _note(self, element: Element, onset: int, duration: int, in_chord: bool) -> None:
         children = {child.tag: child for child in element}
@@ -206,9 +168,8 @@ class _PartReader:
         bar = self.part.bars[-1]
         chord = in_chord and bar and bar[-1].onset == onset
         voice = bar[-1].voice if chord else voice or "1"
-        note = Written(
-            element, onset, duration, pitch, velocity, voice, "start" in ties, "stop" in ties, "cue" in children, lyrics
-        )
+        note = WrittenNote(onset, duration, pitch, velocity, voice, "start" in ties, "stop" in ties, "cue" in children)
+        note.lyrics, note.element = lyrics, element
         tops = self.voices.setdefault(voice, [])
         if not chord:
             tops.append(note)
@@ -259,12 +220,12 @@ class _PartReader:
 
 
 def _slur_number(slur: Element) -> int:
-    """MusicXML allows sixteen slurs at a time."""
+    """Return a slur's number. MusicXML allows sixteen slurs at a time."""
     return int(number(slur.get("number"), "slur number", 1)) % 16
 
 
 def _meter(time: Element) -> Meter:
-    """One metre for a signature that may be a sum, such as 3+2/8 or 3/8 + 2/4."""
+    """Return one metre for a signature that may be a sum, such as 3+2/8 or 3/8 + 2/4."""
     counts = [sum(int(number(x, "time signature")) for x in (e.text or "").split("+")) for e in time.iterfind("beats")]
     units = [int(number(element.text, "time signature")) for element in time.iterfind("beat-type")]
     if len(counts) != len(units) or min(counts) < 1 or any(unit not in (1, 2, 4, 8, 16, 32, 64, 128) for unit in units):
@@ -274,7 +235,7 @@ def _meter(time: Element) -> Meter:
 
 
 def _tempo(element: Element) -> float:
-    """Quarter notes a minute, from playback or else from a metronome mark; 0 if neither is there."""
+    """Return the tempo in quarter notes a minute, from playback or else a metronome mark, or 0 without either."""
     for sound in element.iter("sound"):
         if sound.get("tempo"):
             return number(sound.get("tempo"), "tempo")
