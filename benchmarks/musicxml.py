@@ -92,7 +92,7 @@ def suite(folder: Path) -> None:
 
 def scaling(data: Path) -> None:
     """CPU time and Python's peak memory to read and write a lied ten times over, as multiples of once."""
-    root = parse_score(mxl.unpack(lieder.files(data / "lieder")[1].read_bytes()))
+    root = parse_score(mxl.unpack(lieder.CORPUS.files(data / "lieder")[1].read_bytes()))
     once = serialise(root)
     for part in root.iter("part"):
         part.extend([deepcopy(measure) for measure in list(part) * 9])

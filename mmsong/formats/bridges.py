@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def to_muspy(song: Song) -> "muspy.Music":
-    """The song as a `muspy.Music`. Section labels become annotations of the group `marker`."""
+    """Convert a song to a `muspy.Music`. Section labels become annotations of the group `marker`."""
     import muspy
 
     return muspy.Music(
@@ -51,7 +51,7 @@ def to_muspy(song: Song) -> "muspy.Music":
 
 
 def from_muspy(music: "muspy.Music", *, track: int | None = None, encoding: str | None = None) -> Song:
-    """The song in a `muspy.Music`. `track` counts from 1, and names the vocal line.
+    """Convert a `muspy.Music` to a song. `track` counts from 1, and names the vocal line.
 
     `encoding` is that of lyrics that were loaded as Latin-1, as muspy does with MIDI. UTF-8 needs no naming.
     """
@@ -75,7 +75,7 @@ def from_muspy(music: "muspy.Music", *, track: int | None = None, encoding: str 
 
 
 def to_miditoolkit(song: Song) -> "miditoolkit.MidiFile":
-    """The song as a `miditoolkit.MidiFile`, which has no title. Save it with `dump(path, charset="utf-8")`."""
+    """Convert a song to a `miditoolkit.MidiFile`, without its title. Save it with `dump(path, charset="utf-8")`."""
     import miditoolkit
 
     file = miditoolkit.MidiFile(ticks_per_beat=song.ticks_per_quarter)
@@ -92,7 +92,7 @@ def to_miditoolkit(song: Song) -> "miditoolkit.MidiFile":
 
 
 def from_miditoolkit(file: "miditoolkit.MidiFile", *, track: int | None = None, encoding: str | None = None) -> Song:
-    """The song in a `miditoolkit.MidiFile`. `track` counts its instruments from 1; `encoding` is as in `from_muspy`.
+    """Convert a `miditoolkit.MidiFile` to a song. `track` and `encoding` are as in `from_muspy`.
 
     miditoolkit drops text events, so give a karaoke file to `mmsong.read` instead.
     """

@@ -8,5 +8,5 @@ __all__ = ["read", "write"]
 
 
 def write(song: Song) -> bytes:
-    """A `.kar` file, with the words in UTF-8."""
+    """Write a `.kar` file."""
     return render(song, "kar")

@@ -32,7 +32,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
 
 
 def write(song: Song) -> bytes:
-    """What `musicxml.write` gives, packed. The same song gives the same bytes."""
+    """Pack what `musicxml.write` gives. The same song gives the same bytes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(zipfile.ZipInfo("mimetype"), "application/vnd.recordare.musicxml")
@@ -42,7 +42,7 @@ def write(song: Song) -> bytes:
 
 
 def unpack(data: bytes) -> bytes:
-    """The score that the archive's container names, or else its first score."""
+    """Return the score that the archive's container names, or else its first score."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return _member(archive, _score_name(archive))

@@ -10,7 +10,7 @@ from mmsong.song.serial import from_dict, to_dict
 
 
 def read(data: bytes, options: ReadOptions) -> Song:
-    """The song in a JSON file, which is UTF-8, -16 or -32 unless `options.encoding` says otherwise."""
+    """Read a JSON file, which is UTF-8, -16 or -32 unless `options.encoding` says otherwise."""
     try:
         content = json.loads(data.decode(options.encoding).removeprefix("\ufeff") if options.encoding else data)
     except json.JSONDecodeError as error:
@@ -28,7 +28,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
 
 
 def write(song: Song) -> bytes:
-    """UTF-8 with a row for each syllable, so that a person can edit it and a diff can show it."""
+    """Write UTF-8 with a row for each syllable, so that a person can edit it and a diff can show it."""
     return f"{_spell(to_dict(song), '')}\n".encode()
 
 

@@ -17,7 +17,7 @@ def escape_controls(text: str) -> str:
 
 
 def summarise(song: Song) -> dict[str, Any]:
-    """The facts of a song, ready for JSON. Lines and notes count from 1; what is unknown is None or empty.
+    """Gather the facts of a song for JSON. Lines and notes count from 1, and what is unknown is None or empty.
 
     A line's `last_note` is the number that `breaks` takes to end a line there.
     """
@@ -65,7 +65,7 @@ def _lines(song: Song) -> list[dict[str, Any]]:
 
 
 def describe(song: Song) -> str:
-    """The summary as text, with no control codes but its own line ends."""
+    """Return the summary as text, with no control codes but its own line ends."""
     summary = summarise(song)
     rows = [f"{name:<9} {' '.join(value.split())}" for name, value in _facts(song, summary).items() if value]
     if len(summary["tracks"]) > 1:

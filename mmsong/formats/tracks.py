@@ -17,7 +17,7 @@ class Listed:
 
 
 def list_tracks(song: Song) -> list[Listed]:
-    """Those that have notes. Without a source file, the song's melody and accompaniment, unnumbered."""
+    """List the tracks that have notes. Without a source file, they are the song's own, unnumbered."""
     listers = {"midi": _midi, "musicxml": _musicxml, "mxl": _musicxml, "ustx": _ustx}
     if song.source and song.source.format in listers:
         return listers[song.source.format](song.source)

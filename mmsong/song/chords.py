@@ -43,7 +43,7 @@ QUALITIES: dict[str, tuple[str, str]] = {
 _LETTERS = "FCGDAEB"
 _SUFFIXES = {suffix: quality for quality, (_, suffixes) in QUALITIES.items() for suffix in suffixes.split("|")}
 _SYMBOL = re.compile(r"([A-G](?:bb?|##?|))(.*?)(?:/([A-Ga-g](?:bb?|##?|)))?")
-_DEGREE = re.compile(r"(add|no|omit|sus|/|)([-+#b]?)(1[13]|[1-79]|(?<=sus))|(aug|alt)")
+_DEGREE = re.compile(r"(add|no|omit|/|)([-+#b]?)(1[13]|[1-79])|(aug|alt|sus[24]?)")
 _HARTE = re.compile(r"([A-G][#b]?)(?::([a-z0-9]*)(\([^()]*\))?)?(?:/([#b]?)([1-9]|1[0-3]))?")
 _WORDLIKE = re.compile(r"[A-G][#b]?(?:[-oº1]|mi)")
 
@@ -95,7 +95,7 @@ def parse_chord(symbol: str) -> Harmony | None:
     if not parts:
         return None
     root, suffix, bass = parts
-    suffix = re.sub(r"^(?:aug|\+)(9|11|13)", r"\1#5", suffix)
+    suffix = re.sub(r"^(?:aug|\+)(9|11|13)|^(9|11|13)\+$", r"\1\2#5", suffix)
     for base in sorted((base for base in _SUFFIXES if suffix.startswith(base)), key=len, reverse=True):
         degrees = _parse_degrees(suffix[len(base) :], _SUFFIXES[base])
         if degrees is not None:
@@ -112,10 +112,10 @@ def _parse_degrees(text: str, quality: str) -> tuple[Degree, ...] | None:
     degrees = []
     for word, sign, step, colour in (match.groups("") for match in matches):
         alter = (sign in ("#", "+")) - (sign in ("b", "-"))
-        if colour:
+        if colour.startswith("sus"):
+            degrees += [Degree("subtract", 3), Degree("add", int(colour[3:] or 4))]
+        elif colour:
             degrees += [Degree("alter", 5, 1)] + [Degree("add", 9, -1)] * (colour == "alt")
-        elif word == "sus":
-            degrees += [Degree("subtract", 3), Degree("add", int(step or 4))]
         elif word in ("no", "omit"):
             degrees.append(Degree("subtract", int(step)))
         else:

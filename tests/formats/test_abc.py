@@ -200,7 +200,7 @@ def test_the_voice_with_words_is_the_melody():
     song = tune(body)
     assert (pitches(song), words(song)) == ("G4 F4 E4", "come with me")
     others = [(track.name, [(n.pitch, n.duration) for n in track.notes]) for track in song.accompaniment]
-    assert others == [("2", [(64, 960)]), ("Flute", [(72, 3840)]), ("2", [(60, 1920)])]
+    assert others == [("Flute", [(72, 3840)]), ("2", [(60, 1920), (64, 960)])]
     assert pitches(tune(body, track=1)) == "C5"
 
 

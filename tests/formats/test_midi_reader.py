@@ -159,7 +159,7 @@ def test_track_and_channel_choose_the_voice_and_its_own_words():
     assert read(data).text == "a b c d"
     for song in read(data, track=2), read(data, channel=5):
         assert (song.text, song.notes[0].pitch) == ("x y z", 55)
-    with pytest.raises(MmsongError, match=r"--track 7 has no notes.*--track 2 --channel 5 \(Alto, 3 notes\)"):
+    with pytest.raises(MmsongError, match=r"`track=7` has no notes.*`track=2` `channel=5` \(Alto, 3 notes\)"):
         read(data, track=7)
 
 

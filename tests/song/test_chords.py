@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from mmsong.song import Key
@@ -13,6 +15,7 @@ from mmsong.song.chords import QUALITIES, from_harte, is_chord, parse_chord, spe
         ("F#m7b5", 6, 6, (0, 3, 6, 10)),
         ("Cdim7", 0, 0, (0, 3, 6, 9)),
         ("G7sus4", 7, 7, (0, 5, 7, 10)),
+        ("C7sus", 0, 0, (0, 5, 7, 10)),
         ("Dsus", 2, 2, (0, 5, 7)),
         ("C6/9", 0, 0, (0, 4, 7, 9, 14)),
         ("E7(b9,#11)", 4, 4, (0, 4, 7, 10, 13, 18)),
@@ -49,3 +52,15 @@ def test_transposition_spells_for_the_new_key():
 def test_harte_labels():
     labels = ["F#:maj7/5", "A:min", "B:hdim7", "C:maj/b7", "N", "X"]
     assert list(map(from_harte, labels)) == ["F#maj7/C#", "Am", "Bm7b5", "C/Bb", "N.C.", None]
+
+
+def test_any_text_is_parsed_or_refused():
+    rng, parsed = random.Random(0), 0
+    pieces = "m maj sus add no alt aug dim o + - b # ( ) , / E 1 2 4 5 6 7 9 11 13".split()
+    for _ in range(5000):
+        symbol = rng.choice("ACG") + "".join(rng.choices(pieces, k=rng.randrange(5)))
+        moved = transpose_chord(symbol, 5, Key(-1))
+        if harmony := parse_chord(symbol):
+            parsed += 1
+            assert parse_chord(moved).pitch_classes == {(x + 5) % 12 for x in harmony.pitch_classes}, symbol
+    assert parsed > 1000

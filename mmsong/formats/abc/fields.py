@@ -29,7 +29,7 @@ _ESCAPE = re.compile(
 
 
 def unescape(text: str) -> str:
-    """Text with its mnemonics (`\\"o`), entities (`&ouml;`) and codes (`\\u00f6`) as characters."""
+    """Turn mnemonics (`\\"o`), entities (`&ouml;`) and codes (`\\u00f6`) into characters."""
     return " ".join(_ESCAPE.sub(_character, text).split())
 
 
@@ -54,7 +54,7 @@ class Signature:
 
 
 def parse_key(value: str) -> Signature | None:
-    """A `K:` field, or None if it only sets a clef. A church mode has the major or minor key on its tonic."""
+    """Parse a `K:` field; None if it only sets a clef. A church mode has the major or minor key on its tonic."""
     if value[:2] in ("HP", "Hp"):
         return Signature({"F": 1, "C": 1}, Key(3), "mixolydian")
     match = _TONIC.match(value)
@@ -77,7 +77,7 @@ def parse_key(value: str) -> Signature | None:
 
 
 def parse_shifts(value: str) -> dict[str, int]:
-    """The semitones by which a `K:` or `V:` field moves the sound, under the names of the settings that it has."""
+    """Return the semitones by which each setting of a `K:` or `V:` field moves the sound."""
     shifts = {name: int(number) for name, number in re.findall(r"\b(octave|transpose)=([+-]?[0-9]{1,2})\b", value)}
     if "octave" in shifts:
         shifts["octave"] *= 12
@@ -88,7 +88,7 @@ def parse_shifts(value: str) -> dict[str, int]:
 
 
 def parse_meter(value: str) -> Meter | None:
-    """An `M:` field; None for free metre. `(2+3)/8` is 5/8."""
+    """Parse an `M:` field; None for free metre. `(2+3)/8` is 5/8."""
     if value.lower() in ("", "none"):
         return None
     value = {"C": "4/4", "C|": "2/2"}.get(value.upper(), value)
@@ -98,7 +98,7 @@ def parse_meter(value: str) -> Meter | None:
 
 
 def parse_unit(value: str) -> float:
-    """An `L:` field, in quarter notes."""
+    """Parse an `L:` field into quarter notes."""
     match = re.fullmatch(r"([1-9][0-9]?)(?:\s*/\s*([1-9][0-9]{0,2}))?", value)
     if not match:
         raise MmsongError(f"L:{value[:40]} is not a note length. Write one like L:1/8.")
@@ -106,7 +106,7 @@ def parse_unit(value: str) -> float:
 
 
 def parse_tempo(value: str, unit: float) -> float | None:
-    """A `Q:` field in quarter notes a minute; None if it has only words. A bare number counts unit lengths."""
+    """Parse a `Q:` field into quarter notes a minute; None if it has only words. A bare number counts units."""
     beats, _, rate = re.sub(r'"[^"]*"', "", value).rpartition("=")
     number = re.search(r"(?<![0-9/])[0-9]{1,4}(?:[.,][0-9]{1,9})?(?![0-9/])", rate)
     if not number:
@@ -118,7 +118,7 @@ def parse_tempo(value: str, unit: float) -> float | None:
 
 
 def parse_parts(value: str) -> str:
-    """The letters of a header's `P:` field in playing order: `A(BC)2` is `ABCBC`. Empty if it is only a remark."""
+    """Expand a header's `P:` field into playing order: `A(BC)2` is `ABCBC`. A mere remark gives nothing."""
     if not re.fullmatch(r"[A-Z0-9(). ]+", value):
         return ""
     groups: list[list[str]] = [[]]

@@ -176,7 +176,7 @@ class Tune:
 
 
 def _find_way_to_coda(measures: list[Measure]) -> None:
-    """Where two bars open with the coda sign, make the first the place to leave from."""
+    """Make the first coda sign the place to leave from, if two bars open with one."""
     codas = [index for index, measure in enumerate(measures) if measure.signs.coda]
     if len(codas) > 1 and codas[0] and not any(measure.signs.to_coda for measure in measures):
         measures[codas[0]].signs.coda, measures[codas[0] - 1].signs.to_coda = False, True

@@ -35,13 +35,13 @@ class _Chain(NamedTuple):
 
 
 def nearest(onsets: Sequence[int], tick: int) -> int:
-    """The index of the onset nearest to a tick."""
+    """Return the index of the onset nearest to a tick."""
     index = bisect_left(onsets, tick)
     return index - (index == len(onsets) or (index > 0 and tick - onsets[index - 1] <= onsets[index] - tick))
 
 
 def fit(ticks: Sequence[int], onsets: Sequence[int], quarter: int, lag: int | None = None) -> Fit:
-    """How well sorted lyrics sit on sorted notes. Within a 32nd is a whole hit, and beyond a 16th is none.
+    """Measure how well sorted lyrics sit on sorted notes. Within a 32nd is a hit, and beyond a 16th a miss.
 
     Notes more than two quarters outside the lyrics' span, such as an introduction, count a quarter as much.
     """
@@ -61,7 +61,7 @@ def fit(ticks: Sequence[int], onsets: Sequence[int], quarter: int, lag: int | No
 
 
 def pair(ticks: Sequence[int], onsets: Sequence[int], quarter: int) -> list[int | None]:
-    """For each lyric the index of its note, or None: as many and as near as can be, in order, a note to each.
+    """Give each lyric the index of a note of its own, or None, keeping their order and minimising the distances.
 
     A lyric is less than a quarter note from its note. Time is linear, as each tries only the five nearest.
     """

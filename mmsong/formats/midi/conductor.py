@@ -13,7 +13,7 @@ _MINUTE = 60_000_000  # microseconds
 
 
 def changes(found: Iterable[_Change]) -> list[_Change]:
-    """In time order, with the last of each tick, and without those that change nothing."""
+    """Sort changes by time, keep the last of each tick, and drop those that change nothing."""
     kept: list[_Change] = []
     for onset, change in sorted({change.onset: change for change in found}.items()):
         if not kept or replace(kept[-1], onset=onset) != change:
@@ -22,7 +22,7 @@ def changes(found: Iterable[_Change]) -> list[_Change]:
 
 
 def _bpm(microseconds: int) -> float:
-    """The roundest tempo that is stored as this many microseconds a quarter: 90, not 89.99995."""
+    """Return the roundest tempo that is stored as this many microseconds a quarter: 90, not 89.99995."""
     tempos = (round(_MINUTE / microseconds, digits) for digits in range(12))
     return next(bpm for bpm in tempos if round(_MINUTE / bpm) == microseconds)
 
@@ -64,7 +64,7 @@ def doubt_keys(song: Song) -> None:
 
 
 def conductor_events(song: Song) -> list[Event]:
-    """The events for a song's tempos, metres and keys."""
+    """Return the events for a song's tempos, metres and keys."""
     events = []
     for tempo in song.tempos:
         microseconds = round(_MINUTE / max(tempo.bpm, 1))

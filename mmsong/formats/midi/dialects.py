@@ -59,7 +59,7 @@ class Spelling:
 
 
 def parse(timed: Timed) -> list[Sung]:
-    """The syllables that some lyric events spell, in any dialect. Empty if they hold only marks."""
+    """Parse lyric events of any dialect into syllables."""
     spelling = Spelling.of([text for _, text in timed])
     edges = f"[{re.escape(spelling.breaks)}]"
     breaks = re.compile(rf"([\r\n]+|^\s*{edges}+|{edges}+\s*$)")
@@ -101,7 +101,7 @@ def parse(timed: Timed) -> list[Sung]:
 
 
 def _read_hyphens(sung: list[Sung], spaces: bool) -> None:
-    """`riv-` `er` is one word. Where most words are split without a hyphen, one is text: `hee-` `haw`."""
+    """Join `riv-` `er` into one word. Where most words are split without a hyphen, a hyphen is text."""
     hyphenated = [(a, b) for a, b in pairwise(sung) if re.search(r"[\w'’]-$", a.text) or re.match(r"-\w", b.text)]
     if not spaces or len(hyphenated) > sum(not item.word_end for item in sung) / 2:
         for first, second in hyphenated:
@@ -110,7 +110,7 @@ def _read_hyphens(sung: list[Sung], spaces: bool) -> None:
 
 
 def _read_sections(sung: list[Sung]) -> None:
-    """A break opens a section if it is more than the file's plain line break: `\\`, LF beside CR, a blank line."""
+    """Open a section at each break that is more than the file's plain line break, such as a blank line."""
     kinds = Counter(item.opens for item in sung[1:] if item.opens)
     plain = min(
         kinds, key=lambda kind: (len(kind) * (kinds[kind] > kinds.total() / 5) or 9, kind not in "/\r"), default=""
@@ -123,6 +123,6 @@ def _read_sections(sung: list[Sung]) -> None:
 
 
 def by_line(sung: list[Sung]) -> list[list[Sung]]:
-    """The syllables, grouped by line."""
+    """Group syllables by line."""
     starts = [index for index, item in enumerate(sung) if item.opens or not index]
     return [sung[start:stop] for start, stop in pairwise([*starts, len(sung)])]

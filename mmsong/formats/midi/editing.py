@@ -12,7 +12,7 @@ from mmsong.song.vocal import top_line
 
 
 def can_copy(song: Song, where: Where) -> bool:
-    """Whether the song still has the notes that it was read with. An unaligned tune may have become its melody."""
+    """Tell whether the song still has the notes that it was read with. An unaligned tune may have become its melody."""
     before = where.song
     music = before.notes, before.accompaniment, before.program
     tune = next((track for track in before.accompaniment if track.vocal), None)
@@ -25,12 +25,12 @@ def can_copy(song: Song, where: Where) -> bool:
 
 
 def keys_changed(song: Song, before: Song) -> bool:
-    """Whether the keys are neither those that were read nor those that reading goes on to guess."""
+    """Tell whether the keys are neither those that were read nor those that reading goes on to guess."""
     return song.keys != before.keys and not (song.guessed & {"key", "mode"} and song.keys == find_keys(before))
 
 
 def copy_without_words(song: Song, data: bytes, where: Where, dialect: str) -> tuple[Sequence, int]:
-    """The source with the song's tempos, metres, keys and title, and the track for words in this dialect."""
+    """Return the source with the song's tempos, metres, keys and title, and the track for words in this dialect."""
     sequence, before = parse(data), where.song
     changed = {TEMPO: song.tempos != before.tempos, METER: song.meters != before.meters}
     changed[KEY] = keys_changed(song, before)
@@ -65,7 +65,10 @@ def _home(sequence: Sequence, where: Where, dialect: str) -> int:
 
 
 def _old_words(song: Song, sequence: Sequence, where: Where) -> list[Stream]:
-    """The stream that was read, and its copies. Other voices keep their words, unless those are the replaced ones."""
+    """Return the stream that was read, and its copies.
+
+    Other voices keep their words, unless those are the replaced ones.
+    """
     read = where.stream
     if not read or not where.song.has_words:
         return []

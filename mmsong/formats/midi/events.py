@@ -40,7 +40,7 @@ class Sequence:
 
 
 def parse(data: bytes) -> Sequence:
-    """The events of a MIDI file, which may be wrapped in RIFF (`.rmi`) or follow a MacBinary header."""
+    """Parse a MIDI file, which may be wrapped in RIFF (`.rmi`) or follow a MacBinary header."""
     check_limit(len(data), MAX_MIDI_BYTES, "bytes of MIDI")
     position = data.find(b"MThd\0\0\0")
     if position < 0 or (position not in (0, 128) and not data.startswith(b"RIFF")):
@@ -79,7 +79,7 @@ class _Budget:
 
 
 def _number(data: bytes, position: int) -> tuple[int, int]:
-    """A variable-length number, and the position after it."""
+    """Return a variable-length number, and the position after it."""
     value = 0
     for end in range(position, position + 4):
         value = value << 7 | data[end] & 0x7F
@@ -89,7 +89,7 @@ def _number(data: bytes, position: int) -> tuple[int, int]:
 
 
 def _parse_track(data: bytes, budget: _Budget) -> list[Event]:
-    """Raises IndexError where the bytes are not events."""
+    """Parse a track's events. Raise IndexError where the bytes are not events."""
     events: list[Event] = []
     position = tick = running = 0
     while position < len(data):
@@ -130,7 +130,7 @@ def _number_bytes(value: int) -> bytes:
 
 
 def serialise(sequence: Sequence) -> bytes:
-    """A file's bytes. Each track is put in time order, events of one tick as given, and gets its end."""
+    """Return a file's bytes. Each track is put in time order, with the events of one tick as given."""
     chunks = [b"MThd", struct.pack(">IHHH", 6, sequence.type, len(sequence.tracks), sequence.ticks_per_quarter)]
     for track in sequence.tracks:
         end = Event(max((event.tick for event in track), default=0), END, b"")

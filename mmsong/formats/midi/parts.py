@@ -31,13 +31,13 @@ class Part:
     music: Track
 
     def describe(self) -> str:
-        """The options that choose it, with what helps to recognise it."""
+        """Name the options that choose this part, with its name and size."""
         name = f"{self.music.name}, " if self.music.name else "drums, " if self.music.drums else ""
         return f"`track={self.track + 1}` `channel={self.channel + 1}` ({name}{len(self.music.notes)} notes)"
 
 
 def label(data: bytes, encoding: str | None) -> str:
-    """A track name or marker as one line. It need not be in the lyrics' encoding, and never stops a read."""
+    """Decode a track name or marker as one line. It need not be in the lyrics' encoding, and never stops a read."""
     data = data.partition(b"\0")[0]
     for attempt in ("utf-8", encoding, None):
         with suppress(MmsongError):
@@ -46,12 +46,12 @@ def label(data: bytes, encoding: str | None) -> str:
 
 
 def track_name(events: list[Event], encoding: str | None) -> str:
-    """Empty if the track has none."""
+    """Return a track's name, or an empty string."""
     return label(next((event.data for event in events if event.status == TRACK_NAME), b""), encoding)
 
 
 def read_parts(sequence: Sequence, encoding: str | None) -> list[Part]:
-    """Every part that has notes, by track and channel. Its program is the one in force at its middle note."""
+    """Read every part that has notes. Its program is the one in force at its middle note."""
     changes: dict[tuple[int | None, int], list[tuple[int, int]]] = defaultdict(list)
     for number, events in enumerate(sequence.tracks):
         for tick, status, data in events:
@@ -87,7 +87,7 @@ def _read_notes(events: list[Event], quarter: int) -> dict[int, list[Note]]:
 
 
 def _pair(pitch: int, presses: list[tuple[int, int]], silences: list[int], quarter: int) -> list[Note]:
-    """The notes of one pitch, from (tick, velocity) with velocity 0 for a release. The first down is the first up.
+    """Pair the (tick, velocity) events of one pitch into notes, first down with first up. Velocity 0 releases.
 
     Where releases are missing, a note ends when it is struck again, at an all-notes-off, or after a beat.
     """
@@ -117,12 +117,12 @@ def _pair(pitch: int, presses: list[tuple[int, int]], silences: list[int], quart
 
 
 def note_order(note: Note) -> tuple[int, int, int, int]:
-    """The order of a part's notes."""
+    """Return the key by which a part's notes are sorted."""
     return note.onset, note.pitch, note.duration, note.velocity
 
 
 def choose(parts: list[Part], track: int | None, channel: int | None) -> list[Part]:
-    """The parts that may be the vocal line. `track` and `channel` count from 1. Drums only if asked for."""
+    """Return the parts that may be the vocal line. `track` and `channel` count from 1. Drums must be asked for."""
     chosen = [part for part in parts if track in (None, part.track + 1) and channel in (None, part.channel + 1)]
     pitched = [part for part in chosen if not part.music.drums]
     if track is None and channel is None:

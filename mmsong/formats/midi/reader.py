@@ -37,7 +37,7 @@ class Where:
 
 
 def read(data: bytes, options: ReadOptions) -> Song:
-    """The song in a MIDI file of type 0 or 1, or a karaoke file."""
+    """Read a MIDI file of type 0 or 1, or a karaoke file."""
     sequence = parse(data)
     parts, streams = read_parts(sequence, options.encoding), find_streams(sequence)
     candidates = choose(parts, options.track, options.channel)
@@ -67,7 +67,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
 
 
 def _set_lines(where: Where, words: Words, candidates: list[Part], language: str | None, *, solo: bool) -> None:
-    """In a `solo`, a file of one part, notes that have no words stay in the melody."""
+    """Put the words on notes. In a `solo`, a file of one part, notes without words stay in the melody."""
     song, sung, quarter = where.song, words.sung, where.song.ticks_per_quarter
     check_limit(len(sung), MAX_SYLLABLES, "syllables")
     check_limit(sum(bool(item.opens) for item in sung), MAX_LINES, "lines")
@@ -97,7 +97,7 @@ def _set_lines(where: Where, words: Words, candidates: list[Part], language: str
 
 
 def _keep_accompaniment(song: Song, parts: list[Part], vocal: list[Part]) -> None:
-    """Every note that is not in the melody: the other parts, and a vocal part's lower voices and interludes."""
+    """Keep every note outside the melody: the other parts, and a vocal part's lower voices and interludes."""
     sung = {(note.onset, note.pitch, note.velocity) for note in song.notes}
     left: dict[tuple[int, int], list[Note]] = {}
     for part in vocal:

@@ -31,7 +31,7 @@ class Record:
 
 
 def is_record(event: Event) -> bool:
-    """Whether it is one of these events."""
+    """Tell whether it is one of these events."""
     return event.status == PRIVATE and event.data.startswith(_PREFIX)
 
 
@@ -50,7 +50,7 @@ def _text(stream: Stream | None) -> str:
 
 
 def write_record(song: Song, stream: Stream | None, parts: list[Part], *, keys_meant: bool) -> Event:
-    """The record of a song whose words are in `stream`, and whose melody is among the notes of `parts`."""
+    """Make the record of a song whose words are in `stream` and whose melody is among the notes of `parts`."""
     indices = {(note.onset, note.pitch, note.velocity): index for index, note in enumerate(_notes(parts))}
     text, position, lines = _text(stream), 0, []
     for line in song.lines:
@@ -74,7 +74,7 @@ def write_record(song: Song, stream: Stream | None, parts: list[Part], *, keys_m
 
 
 def read_record(sequence: Sequence, streams: list[Stream], parts: list[Part]) -> Record | None:
-    """The file's record; None if it has none, or one that is stale or damaged."""
+    """Read the file's record. Return None if it is missing, stale or damaged."""
     data = next((event.data for track in sequence.tracks for event in track if is_record(event)), _PREFIX)
     checksum, body = data[len(_PREFIX) :][:8], data[len(_PREFIX) + 8 :]
     places = {(part.track, part.channel): part for part in parts}

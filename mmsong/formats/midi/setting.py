@@ -23,7 +23,7 @@ _LONGEST_MELISMA = 16  # quarter notes, where the file does not mark it
 
 
 def splitter(sung: list[Sung], code: str | None) -> Splitter:
-    """What divides an event that holds several syllables. A file that splits words itself is taken at its word."""
+    """Make the function that divides an event into syllables. Words that the file splits itself are left alone."""
     splits_words = any(not item.word_end for item in sung)
     code = code or (languages.detect(" ".join(item.text for item in sung)) if sung else None)
 
@@ -41,7 +41,7 @@ def splitter(sung: list[Sung], code: str | None) -> Splitter:
 
 
 def unaligned(sung: list[Sung], split: Splitter) -> tuple[list[Line], list[int]]:
-    """The words alone, and the tick of each syllable."""
+    """Return the words as lines without notes, and the tick of each syllable."""
     lines, ticks = [], []
     for items in by_line(sung):
         pieces = [(item.tick, piece) for item in items for piece in split(item)]
@@ -51,7 +51,7 @@ def unaligned(sung: list[Sung], split: Splitter) -> tuple[list[Line], list[int]]
 
 
 def set_words(sung: list[Sung], melody: list[Note], quarter: int, lag: int, split: Splitter) -> list[Line]:
-    """Lines in which every syllable has notes. Notes that no syllable takes are left out.
+    """Make lines in which every syllable has notes. Notes that no syllable takes are left out.
 
     A syllable that has no note of its own, as under a held note, shares its neighbour's slot.
     """
@@ -78,7 +78,7 @@ def set_words(sung: list[Sung], melody: list[Note], quarter: int, lag: int, spli
 
 
 def _melisma(notes: list[Note], marked: int, quarter: int) -> list[Note]:
-    """A syllable's notes among those before the next syllable: the marked ones, then up to a rest of a beat."""
+    """Choose a syllable's notes before the next syllable: the marked ones, then any up to a rest of a beat."""
     count = max(1, marked)
     while count < len(notes) and notes[count].onset - notes[count - 1].end < quarter:
         if notes[count].onset - notes[0].onset > _LONGEST_MELISMA * quarter:
@@ -88,7 +88,7 @@ def _melisma(notes: list[Note], marked: int, quarter: int) -> list[Note]:
 
 
 def _divide(item: Sung, notes: list[Note], later: list[int], split: Splitter) -> list[Syllable]:
-    """An event's syllables, each further one starting on the next note of `later`, while there is one."""
+    """Divide an event into syllables, each further one starting on the next note of `later` while there is one."""
     starts = [0, *(index for index in later if 0 < index < len(notes))]
     if len(starts) == 1:
         return [Syllable(item.text, item.word_end, notes)]
@@ -122,7 +122,7 @@ def _join(slot: list[Syllable]) -> Syllable:
 
 
 def fill_wordless(lines: list[Line], melody: list[Note]) -> list[Line]:
-    """The same lines, and a line without words for each run of the melody's notes that they leave out."""
+    """Add syllables without text for the melody's notes that the lines leave out."""
     sung = {note.onset for line in lines for note in line.notes}
     spans = [(line.notes[0].onset, line.notes[-1].onset) for line in lines]
     runs = [list(run) for taken, run in groupby(melody, lambda note: note.onset in sung) if not taken]

@@ -10,7 +10,7 @@ _Texts = list[str | None]
 
 
 def spell(song: Song, dialect: str, ticks: list[int]) -> Timed:
-    """The events for a song's words. `ticks` has the time of each syllable's start."""
+    """Spell a song's words as timed texts. `ticks` has the time at which each syllable starts."""
     spell_line = {"standard": _standard, "singer": _singer, "csl": _csl, "kar": _karaoke}[dialect]
     starts = iter(ticks)
     timed: Timed = []
@@ -36,7 +36,7 @@ def _further(syllable: Syllable, mark: str | None) -> _Texts:
 
 
 def _guard(text: str) -> str:
-    """For the dialects without spaces, text that no program takes for a mark."""
+    """Protect text that a dialect without spaces would take for a mark."""
     before = text in HOLDS or text.startswith(("+", "-", "/", "\\", "{"))
     return LITERAL * before + text + LITERAL * text.endswith(("-", "/", "\\"))
 
@@ -62,7 +62,7 @@ def _karaoke(line: Line) -> _Texts:
 
 
 def _singer(line: Line) -> _Texts:
-    """Singers look up a word whole, but Chinese and Japanese a character or mora at a time."""
+    """Put each word whole on its first note, or a syllable on each note in a script without spaces."""
     texts: _Texts = []
     for word in line.words:
         whole = all(syllable.text and not CJK.search(syllable.text) for syllable in word)
@@ -73,7 +73,7 @@ def _singer(line: Line) -> _Texts:
 
 
 def _csl(line: Line) -> _Texts:
-    """One event for every note, as its readers pair them by index."""
+    """Write one event for every note, as CSL-L2M's reader pairs them by index."""
     texts: _Texts = []
     for syllable in line.syllables:
         texts += [_guard(syllable.text) + LITERAL * syllable.text.endswith(".") or "*", *_further(syllable, "*")]

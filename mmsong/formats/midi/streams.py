@@ -37,12 +37,12 @@ class Stream:
 
 
 def is_header(event: Event) -> bool:
-    """Whether it is one of Soft Karaoke's `@` lines."""
+    """Tell whether it is one of Soft Karaoke's `@` lines."""
     return event.status == TEXT and event.data.startswith(b"@")
 
 
 def find_streams(sequence: Sequence) -> list[Stream]:
-    """The streams that hold words, the fullest first. Text events count only where they look like karaoke."""
+    """Find the streams that hold words, the fullest first. Text events count only if they look like karaoke."""
     groups: dict[tuple[int, int], list[Event]] = defaultdict(list)
     for number, events in enumerate(sequence.tracks):
         for event in events:
@@ -57,7 +57,7 @@ def find_streams(sequence: Sequence) -> list[Stream]:
 
 
 def choose_stream(streams: list[Stream], singers: set[int], *, chosen: bool) -> Stream | None:
-    """The words to read. `singers` are the tracks that may hold the vocal line, `chosen` by the user or not.
+    """Choose the words to read. `singers` are the tracks that may hold the tune, `chosen` by the user or not.
 
     A chosen track's own words win, as each voice of a choir has its own. Otherwise the fullest do, joined
     by those of any singer who takes turns with them.
@@ -83,7 +83,7 @@ def choose_stream(streams: list[Stream], singers: set[int], *, chosen: bool) -> 
 
 
 def _sung(events: list[Event]) -> list[Event]:
-    """The text events that are words, without the comments at the track's start. Empty if all are comments."""
+    """Return the text events that are words, without the comments at the track's start."""
     marked = [index for index, event in enumerate(events) if event.data.startswith((b"/", b"\\"))]
     opening = next((index for index, event in enumerate(events) if event.tick), len(events))
     words = events[min([opening, *marked[:1]]) :]
@@ -97,7 +97,7 @@ def _sung(events: list[Event]) -> list[Event]:
 
 
 def _clean(event: Event) -> bytes:
-    """Some programs write a C string: what follows its NUL is stray memory."""
+    """Remove control codes, and the stray memory that some programs leave after a NUL."""
     return event.data.partition(b"\0")[0].translate(None, _CONTROLS)
 
 

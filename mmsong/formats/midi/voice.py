@@ -31,7 +31,7 @@ class Voice:
 
 
 def likeliest(candidates: list[Part], quarter: int) -> Part:
-    """The part that is most like a vocal line, from the music alone."""
+    """Return the part that is most like a vocal line, from the music alone."""
     if len(candidates) == 1:
         return candidates[0]
     scores = vocal_scores([part.music for part in candidates], quarter)
@@ -39,7 +39,7 @@ def likeliest(candidates: list[Part], quarter: int) -> Part:
 
 
 def match(sung: list[Sung], candidates: list[Part], quarter: int, track: int) -> Voice | None:
-    """The notes for words that stand in `track`. None if the best leave over a quarter of them without a note."""
+    """Find the notes for the words in `track`. Return None if over a quarter of the words get no note."""
     ticks = sorted({tick for item in sung for tick in (item.tick, *item.later, *item.holds)})
     exact = set(ticks)
     melodies = [top_line(part.music.notes, quarter, exact) for part in candidates]
@@ -57,7 +57,7 @@ def match(sung: list[Sung], candidates: list[Part], quarter: int, track: int) ->
 
 
 def _best(candidates: list[Part], fits: list[Fit], quarter: int) -> int | None:
-    """The part whose onsets match the lyrics'; of several that match alike, the most like a voice.
+    """Choose the part whose onsets match the lyrics. Of several that match alike, take the most voice-like.
 
     A busy accompaniment has a note near any lyric. So the match must be close, and if most of the part's
     notes have no lyric, the music alone must point to it too.
@@ -81,7 +81,7 @@ def _between(notes: list[Note], start: int, stop: int) -> list[Note]:
 
 
 def _borrow(voice: Voice, lines: list[list[Sung]], others: list[tuple[Part, list[Note]]], quarter: int) -> None:
-    """Where the voice rests through whole lines, as in a duet, add the notes of a part that matches those."""
+    """Add another part's notes for whole lines during which the voice rests, as in a duet."""
     onsets = _onsets(voice.melody)
 
     def rests(ticks: list[int]) -> bool:

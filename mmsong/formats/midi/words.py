@@ -34,12 +34,12 @@ class Words:
 
 
 def title_headers(sequence: Sequence) -> list[Event]:
-    """Soft Karaoke's `@T` lines: the title, then the artist and others."""
+    """Return Soft Karaoke's `@T` lines: the title, then the artist and others."""
     return [event for track in sequence.tracks for event in track if is_header(event) and event.data[1:2] == b"T"]
 
 
 def _sequence_name(sequence: Sequence, encoding: str | None) -> str | None:
-    """The first track's name, unless it names that track's instrument or is a sequencer's default."""
+    """Return the first track's name, unless it names that track's instrument or is a sequencer's default."""
     if not sequence.tracks:
         return None
     first = sequence.tracks[0]
@@ -50,7 +50,7 @@ def _sequence_name(sequence: Sequence, encoding: str | None) -> str | None:
 
 
 def read_title(sequence: Sequence, stream: Stream | None, encoding: str | None) -> str | None:
-    """The first `@T` line, or else the first track's name. The words help to find a title's encoding."""
+    """Read the first `@T` line, or else the first track's name. The words help to find a title's encoding."""
     for header in title_headers(sequence)[:1]:
         title = label(header.data, encoding)
         if stream and not header.data.isascii():
@@ -62,7 +62,7 @@ def read_title(sequence: Sequence, stream: Stream | None, encoding: str | None) 
 
 
 def read_words(sequence: Sequence, stream: Stream | None, encoding: str | None) -> Words:
-    """The words that a stream spells."""
+    """Read the words that a stream spells."""
     sung = dialects.parse(decode_events(stream.events if stream else [], encoding))
     if len(sung) >= 8 and sum(is_chord(item.text) for item in sung) >= 0.9 * len(sung):
         return Words(chords=list({item.tick: Chord(item.text, item.tick) for item in sung}.values()))
@@ -81,7 +81,7 @@ def _is_long(item: Sung) -> bool:
 
 
 def _take_notices(words: Words) -> None:
-    """Before and after the song, take what nobody sings: an address, a sentence in one event, lines at one tick."""
+    """Move what nobody sings, before and after the song, to `notices`: addresses, sentences and crowded lines."""
     sung = words.sung
 
     def is_notice(index: int) -> bool:
@@ -100,7 +100,7 @@ def _take_notices(words: Words) -> None:
 
 
 def _label_sections(sung: list[Sung], sequence: Sequence, encoding: str | None) -> None:
-    """A marker such as `Chorus` labels the lines from the nearest one on, to the next section."""
+    """Label the lines from the one nearest to a marker such as `Chorus`, up to the next section."""
     firsts = [line[0] for line in dialects.by_line(sung)]
     markers = sorted(event for track in sequence.tracks for event in track if event.status == MARKER)
     if len(firsts) < 2 or len(markers) > len(sung):

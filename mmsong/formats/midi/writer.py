@@ -35,14 +35,14 @@ _CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
 
 
 def write(song: Song, dialect: str = "standard") -> bytes:
-    """A MIDI file with the lyrics in one of `DIALECTS`, in UTF-8."""
+    """Write a MIDI file with the lyrics in one of `DIALECTS`."""
     if dialect not in DIALECTS:
         raise MmsongError(f"{dialect!r} is not a dialect. Use one of {', '.join(DIALECTS)}.")
     return render(song, dialect)
 
 
 def render(song: Song, dialect: str) -> bytes:
-    """The same, where the dialect may also be `kar`."""
+    """Write a MIDI file in one of `DIALECTS`, or a karaoke file with the dialect `kar`."""
     status = TEXT if dialect == "kar" else LYRIC
     where = song.source.where if song.source and isinstance(song.source.where, Where) else None
     if song.source and where and can_copy(song, where):
@@ -64,7 +64,7 @@ def render(song: Song, dialect: str) -> bytes:
 
 
 def _ticks(song: Song, where: Where | None) -> list[int]:
-    """Where each syllable goes. Words without notes keep their source's timing, or else stand at the start."""
+    """Return each syllable's tick. Words without notes keep their source's timing, or else stand at the start."""
     if song.has_melody:
         return [syllable.notes[0].onset for syllable in song.syllables]
     count = len(song.syllables)
@@ -81,18 +81,18 @@ def _karaoke_headers(song: Song, sequence: Sequence) -> list[Event]:
 
 
 def all_tracks(song: Song) -> list[Track]:
-    """The melody, if there is one, then the accompaniment."""
+    """Return the melody, if there is one, then the accompaniment."""
     return [Track(song.notes, VOCAL, song.program, vocal=True)] * song.has_melody + song.accompaniment
 
 
 def markers(song: Song) -> Timed:
-    """The label of each section that has one, at its first note."""
+    """Return the label of each section that has one, at its first note."""
     firsts = (lines[0] for lines in song.sections)
     return [(line.notes[0].onset, line.section.capitalize()) for line in firsts if line.section and line.notes]
 
 
 def create(song: Song, dialect: str) -> tuple[Sequence, list[Part]]:
-    """A type 1 file without words (conductor track, melody, accompaniment), and its vocal part if it has one."""
+    """Make a type 1 file without words, and return it with its vocal part if it has one."""
     conductor = [Event(0, TRACK_NAME, song.title.encode())] if song.title else []
     conductor += [Event(tick, MARKER, text.encode()) for tick, text in markers(song)]
     sequence = Sequence(song.ticks_per_quarter, [conductor + conductor_events(song)])
@@ -114,7 +114,7 @@ def create(song: Song, dialect: str) -> tuple[Sequence, list[Part]]:
 
 
 def _channels(tracks: list[Track]) -> list[tuple[int, int]]:
-    """A port and channel for each track. Beyond 15 tracks, those of one instrument share a channel."""
+    """Assign a port and channel to each track. Beyond 15 tracks, those of one instrument share a channel."""
     crowded = sum(not track.drums for track in tracks) > len(_CHANNELS)
     slots: dict[int, int] = {}
     places = []

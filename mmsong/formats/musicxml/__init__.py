@@ -13,5 +13,5 @@ __all__ = ["lead_sheet", "read", "write"]
 
 
 def write(song: Song) -> bytes:
-    """The score that the song came from, if only its words have changed; otherwise a new lead sheet."""
+    """Return the score that the song came from, if only its words have changed; otherwise a new lead sheet."""
     return reword(song) or lead_sheet(song)

@@ -18,7 +18,7 @@ _DOCTYPE = (
 
 
 def parse(data: bytes, encoding: str | None = None) -> Element:
-    """The root of an XML file. `encoding` overrules the one that the file declares."""
+    """Parse an XML file. `encoding` overrules the one that the file declares."""
     if encoding:
         from mmsong.formats.charset import decode
 
@@ -38,7 +38,7 @@ def parse(data: bytes, encoding: str | None = None) -> Element:
 
 
 def parse_score(data: bytes, encoding: str | None = None) -> Element:
-    """The root of a score, with bars inside parts even if the file has them the other way round."""
+    """Parse a score, and put bars inside parts if the file has them the other way round."""
     root = parse(data, encoding)
     if root.tag == "score-timewise":
         parts: dict[str | None, Element] = {}
@@ -55,12 +55,12 @@ def parse_score(data: bytes, encoding: str | None = None) -> Element:
 
 
 def new_score() -> Element:
-    """An empty score."""
+    """Make an empty score."""
     return etree.Element("score-partwise", version="3.1")
 
 
 def serialise(root: Element) -> bytes:
-    """A score as UTF-8."""
+    """Serialise a score as UTF-8."""
     doctype = _DOCTYPE.format(re.sub(r"[^0-9.]", "", root.get("version", "1.0")))
     return bytes(etree.tostring(root, encoding="UTF-8", xml_declaration=True, doctype=doctype, pretty_print=True))
 
@@ -85,7 +85,7 @@ def _legal(value: object) -> str:
 
 
 def number(text: str | None, what: str, default: float = 0) -> float:
-    """The number in an element or attribute; `default` if it is missing or blank."""
+    """Parse the number in an element or attribute. Return `default` if it is missing or blank."""
     if not text or text.isspace():
         return default
     try:

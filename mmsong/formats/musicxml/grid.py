@@ -29,7 +29,7 @@ class Tuplet:
 
 
 def spans(bar: Bar, longest: int) -> Iterator[tuple[int, int]]:
-    """A bar as (start, end) of undotted note values up to `longest`, none across a dotted beat."""
+    """Divide a bar into (start, end) spans of undotted note values up to `longest`, none across a dotted beat."""
     beat = bar.meter.beat_ticks(QUARTER) if bar.meter.compound else bar.duration
     start = 0
     while start < bar.duration:
@@ -40,7 +40,7 @@ def spans(bar: Bar, longest: int) -> Iterator[tuple[int, int]]:
 
 
 def tuplets(points: Sequence[int], start: int, end: int) -> list[Tuplet] | None:
-    """The tuplets that a span needs for sorted points to be notated, or None if none will do."""
+    """Return the tuplets that a span needs for sorted points to be notated, or None if none will do."""
     inner = points[bisect_right(points, start) : bisect_left(points, end)]
     length, middle = end - start, (start + end) // 2
     if all(point % FINEST == 0 for point in inner):
@@ -59,7 +59,7 @@ def tuplets(points: Sequence[int], start: int, end: int) -> list[Tuplet] | None:
 
 
 def fit(notes: Sequence[Note], bars: Sequence[Bar], *, melody: bool) -> list[Note]:
-    """The same notes at times that can be notated. A melody's notes stay in order and never overlap."""
+    """Move notes to times that can be notated. A melody's notes stay in order and never overlap."""
     cells = [span for bar in bars for span in spans(bar, QUARTER)]
     rough, used = _rough(notes, cells)
     onsets = {note.onset for note in notes}
@@ -72,7 +72,7 @@ def fit(notes: Sequence[Note], bars: Sequence[Bar], *, melody: bool) -> list[Not
 
 
 def ring(hits: Sequence[Note]) -> list[Note]:
-    """Drum hits that last until the next, a quarter at most, if any is a mere trigger shorter than a 32nd."""
+    """Lengthen drum hits to the next one, a quarter at most, if any is a mere trigger shorter than a 32nd."""
     if all(8 * hit.duration >= QUARTER for hit in hits):
         return list(hits)
     onsets = sorted({hit.onset for hit in hits})
@@ -81,7 +81,7 @@ def ring(hits: Sequence[Note]) -> list[Note]:
 
 
 def _rough(notes: Sequence[Note], cells: list[tuple[int, int]]) -> tuple[set[int], int]:
-    """The cells that cannot be notated, and the number of cells in which a note starts or ends."""
+    """Return the cells that cannot be notated, and the number of cells in which a note starts or ends."""
     points = sorted({tick for note in notes for tick in (note.onset, note.end)})
     starts = [start for start, _ in cells]
     used = {bisect_right(starts, point) - 1 for point in points}
@@ -121,7 +121,7 @@ def _snap(notes: Sequence[Note], cells: list[tuple[int, int]], rough: set[int], 
 
 
 def _step(onsets: list[int], start: int, end: int, melody: bool) -> int:
-    """The step that suits a cell's onsets. In a melody, two that would fall together count against it."""
+    """Choose the step that suits a cell's onsets. In a melody, two that would fall together count against it."""
     first, last = bisect_left(onsets, start), bisect_left(onsets, end)
     inner, length = onsets[first:last], end - start
 

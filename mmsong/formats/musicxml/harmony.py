@@ -26,10 +26,16 @@ def _suffix(element: Element, kind: str, printed: str | None) -> str:
     degrees = ""
     for degree in element.iterfind("degree"):
         alter, change = _accidental(degree.findtext("degree-alter")), degree.findtext("degree-type")
-        prefix = "no" if change == "subtract" else "add" if change == "add" and not (alter and kind != "major") else ""
+        prefix = (
+            "no"
+            if change == "subtract"
+            else "add"
+            if change == "add" and not (alter and (degrees or kind != "major"))
+            else ""
+        )
         degrees += f"{prefix}{alter}{(degree.findtext('degree-value') or '').strip()}"
     if kind not in QUALITIES:
-        return (printed or ("" if kind in ("other", "") else f"({kind})")) + degrees
+        return (printed or {"other": "", "": "", "augmented-ninth": "aug9"}.get(kind, f"({kind})")) + degrees
     usual = quality_suffix(kind)
     usual += f"({degrees})" if not usual and degrees[:1] in ("b", "#") else degrees
     meant = parse_chord(f"C{usual}")

@@ -22,7 +22,7 @@ _BETWEEN_WORDS = re.compile(r"(\w[^\w\s]*) (?=[^\w\s]*\w)")
 
 
 def read_lyric(element: Element) -> Lyric | None:
-    """The lyric in an element, or None if it says nothing."""
+    """Return the lyric in an element, or None if it says nothing."""
     flags = (element.get("name") or "").split()
     text, syllabics = "", []
     for child in element:
@@ -63,7 +63,7 @@ def read_lyric(element: Element) -> Lyric | None:
 
 
 def clean(text: str) -> tuple[str, bool]:
-    """A syllable without typed hyphens, extenders and verse number, and whether it had such a number.
+    """Strip typed hyphens, extenders and a verse number from a syllable, and tell whether it had such a number.
 
     Words that share the note are joined by `ELISION`. Empty if nothing can be sung.
     """
@@ -86,7 +86,7 @@ class Slot:
 
 
 def slots(song: Song) -> Iterator[Slot]:
-    """A song's syllables in singing order."""
+    """Return a song's syllables in singing order."""
     continues = False
     for section in song.sections:
         for line in section:

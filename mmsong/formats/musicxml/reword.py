@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def reword(song: Song) -> bytes | None:
-    """The source with the song's words under its melody. None if more than the words has changed."""
+    """Return the source with the song's words under its melody. None if more than the words has changed."""
     if song.source is None or song.source.format not in ("musicxml", "mxl") or not song.has_melody:
         return None
     data, options = song.source.data, song.source.where
@@ -89,7 +89,7 @@ def _underlay(song: Song, sung: list[Sung], *, share: bool, holds: bool) -> None
 
 
 def _printed(slot: Slot | None) -> object:
-    """What a slot puts on the page, whenever it is sung."""
+    """Return what a slot puts on the page, whenever it is sung."""
     return slot and (
         slot.syllable.text,
         slot.syllable.word_end,

@@ -32,7 +32,7 @@ class Piece:
 
 
 def pieces(notes: Sequence[Note], bar: Bar, cuts: Sequence[int] = ()) -> list[Piece]:
-    """A bar of the notes that sound in it, which `grid.fit` has placed. No piece runs across `cuts`."""
+    """Notate the notes that sound in a bar, which `grid.fit` has placed. No piece runs across `cuts`."""
     end = bar.onset + bar.duration
     points = sorted({min(max(tick, bar.onset), end) for note in notes for tick in (note.onset, note.end)})
     groups = [group for span in spans(bar, 4 * QUARTER) for group in tuplets(points, *span) or []]
@@ -67,7 +67,7 @@ def _longest(length: int) -> Iterator[int]:
 
 
 def _levels(meter: Meter) -> list[int]:
-    """The lengths of the bar and of its ever finer divisions."""
+    """Return the lengths of the bar and of its ever finer divisions."""
     bar, beat = meter.bar_ticks(QUARTER), meter.beat_ticks(QUARTER)
     levels = [bar, *[bar // 2] * (bar == 4 * beat), beat, *[beat // 3] * meter.compound]
     while levels[-1] > FINEST:

@@ -9,13 +9,13 @@ _FIFTHS = "FCGDAEB"
 
 
 def key_at(keys: Sequence[Key], tick: int) -> Key:
-    """The key in force; C major before the first."""
+    """Return the key in force; C major before the first."""
     index = bisect_right(keys, tick, key=lambda key: key.onset)
     return keys[index - 1] if index else Key()
 
 
 def spell(pitch: int, key: Key, following: int | None = None) -> tuple[str, int, int]:
-    """A pitch's step, alteration and octave. A chromatic note leans to a `following` note a semitone away."""
+    """Spell a pitch as step, alteration and octave. A chromatic note leans to a `following` neighbour."""
     lowest = -2 if key.minor else -4
     if following == pitch + 1:
         lowest = -1
@@ -31,5 +31,5 @@ def spell(pitch: int, key: Key, following: int | None = None) -> tuple[str, int,
 
 
 def signature_alter(step: str, key: Key) -> int:
-    """What the key signature does to a step: 1 for a sharp, -1 for a flat."""
+    """Return what the key signature does to a step: 1 for a sharp and -1 for a flat."""
     return (key.fifths + 6 - _FIFTHS.index(step)) // 7

@@ -28,7 +28,7 @@ class Voice:
 
 
 def lay_out(notes: Sequence[Note], bars: Sequence[Bar], number: int, staff: int) -> Voice:
-    """Notes in order of onset, laid out bar by bar."""
+    """Lay out notes, which are in order of onset, bar by bar."""
     starts = [bar.onset for bar in bars]
     reaches = [range(bisect_right(starts, note.onset) - 1, bisect_left(starts, note.end)) for note in notes]
     check_limit(sum(map(len, reaches)) - len(notes), 10 * MAX_BARS, "ties across bar lines")
@@ -40,7 +40,7 @@ def lay_out(notes: Sequence[Note], bars: Sequence[Bar], number: int, staff: int)
 
 
 def staves(track: Track) -> list[list[Note]]:
-    """A track's notes on one staff, or divided at middle C if they reach far on both sides of it."""
+    """Put a track's notes on one staff, or divide them at middle C if they reach far on both sides of it."""
     pitches = [note.pitch for note in track.notes] or [60]
     if track.drums or min(pitches) >= 53 or max(pitches) <= 67:
         return [track.notes]
@@ -48,7 +48,7 @@ def staves(track: Track) -> list[list[Note]]:
 
 
 def layers(notes: Sequence[Note]) -> list[list[Note]]:
-    """Up to three voices for a staff. The last takes what the others cannot, as tied chords."""
+    """Divide a staff into at most three voices. The last takes what the others cannot, as tied chords."""
     result: list[list[Note]] = [[], [], []]
     ordered = sorted(notes, key=lambda note: (note.onset, note.duration, note.pitch))
     for (onset, _), chord in groupby(ordered, key=lambda note: (note.onset, note.duration)):
@@ -58,7 +58,7 @@ def layers(notes: Sequence[Note]) -> list[list[Note]]:
 
 
 def _restrike(notes: list[Note]) -> list[Note]:
-    """One voice cannot hold a pitch twice, so a note stops where its pitch is struck again."""
+    """Stop each note where its pitch is struck again, as one voice cannot hold a pitch twice."""
     struck: dict[int, int] = {}
     kept = []
     for note in reversed(notes):
@@ -69,7 +69,7 @@ def _restrike(notes: list[Note]) -> list[Note]:
 
 
 def write_clef(attributes: Element, notes: Sequence[Note], number: int | None, *, drums: bool, sung: bool) -> None:
-    """The clef that suits a range. A tenor gets the treble clef, an octave down."""
+    """Write the clef that suits a range. A tenor gets the treble clef, an octave down."""
     clef = add(attributes, "clef", number=number)
     middle = median([note.pitch for note in notes] or [67])
     tenor = sung and 55 <= middle < 62
@@ -170,7 +170,7 @@ def notate(note: Element, tag: str, kind: str) -> None:
 
 
 def write_metronome(direction: Element, bpm: float, *, dotted: bool) -> None:
-    """A metronome mark, in dotted quarters for a metre such as 6/8."""
+    """Write a metronome mark, in dotted quarters for a metre such as 6/8."""
     mark = add(add(direction, "direction-type"), "metronome")
     add(mark, "beat-unit", "quarter")
     if dotted:

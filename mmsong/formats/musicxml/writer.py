@@ -24,14 +24,14 @@ Change = TypeVar("Change", Meter, Key, Tempo, Chord)
 
 
 def lead_sheet(song: Song) -> bytes:
-    """A new score, with repeats and verses written out. Words without a melody stand under quarter rests."""
+    """Write a new score, with repeats and verses written out. Words without a melody stand under quarter rests."""
     if not song.lines and not song.end:
         raise MmsongError("the song has neither notes nor words, so there is nothing to write.")
     return serialise(_Sheet(_on_grid(song), silent=not song.has_melody).write())
 
 
 def _on_grid(song: Song) -> Song:
-    """A copy in the writer's ticks, at times that can be notated."""
+    """Copy a song into the writer's ticks, at times that can be notated."""
 
     def scale(tick: int, step: int = 1) -> int:
         return round(tick * QUARTER / song.ticks_per_quarter / step) * step
@@ -99,7 +99,7 @@ class _Sheet:
         self.shown: Tempo | None = None
 
     def _pickup(self, changes: list[int]) -> int:
-        """The tick at which the printed score starts: after the rests that open it, if they last a beat."""
+        """Return the tick at which the printed score starts: after the rests that open it, if they last a beat."""
         song, bar = self.song, self.bars[0]
         if not song.meters or len(self.bars) < 2 or bar.duration < bar.meter.bar_ticks(QUARTER):
             return 0
@@ -110,7 +110,7 @@ class _Sheet:
         return 0 if early or start < bar.meter.beat_ticks(QUARTER) else start
 
     def _row(self, voice: Voice, index: int) -> list[Piece]:
-        """A voice's pieces in a bar. A staff's further voices appear only where they have notes."""
+        """Return a voice's pieces in a bar. A staff's further voices appear only where they have notes."""
         bar = self.bars[index]
         end = bar.onset + bar.duration
         keys = [key.onset for key in _within(self.song.keys, bar.onset + 1, end)]
@@ -184,7 +184,7 @@ class _Sheet:
         return key
 
     def _marks(self, measure: Element, piece: Piece, bar: Bar) -> None:
-        """The section label, tempos and chord symbols that fall on a piece of the melody."""
+        """Write the section label, tempos and chord symbols that fall on a piece of the melody."""
         slot = self.slots.get(piece.onset)
         if slot and slot.section:
             label = slot.section.capitalize() if slot.section in SECTIONS else slot.section

@@ -1,6 +1,7 @@
 """Dividing a performance into lines and sections, by the score's marks or else at each verse and refrain."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
@@ -44,45 +45,42 @@ def phrase_starts(sung: Sequence[Sung]) -> set[int]:
 
 
 def section_starts(sung: Sequence[Sung], score: Score, visits: Sequence[Visit]) -> dict[int, str | None]:
-    """Map the index of each syllable that opens a section to its label. Labels and backward jumps open sections."""
+    """Map the index of each syllable that opens a section to its label. Labels and backward jumps open sections.
+
+    Both stand on bar lines, but singers come in before them and finish after them, so a syllable nearby is chosen.
+    """
     held = in_force([measure.sections for measure in score.measures])
-    marks = {after.onset: held[after.bar] for before, after in pairwise(visits) if after.bar <= before.bar}
-    marks |= {visit.onset + onset: x for visit in visits for onset, x in score.measures[visit.bar].sections.items()}
+    jumps = {after.onset: held[after.bar] for before, after in pairwise(visits) if after.bar <= before.bar}
+    marks = jumps | {
+        visit.onset + onset: x for visit in visits for onset, x in score.measures[visit.bar].sections.items()
+    }
     onsets, phrases, quarter = [item.onset for item in sung], phrase_starts(sung), score.ticks_per_quarter
     starts: dict[int, str | None] = {0: None}
     earliest = 0
     for before, tick in pairwise([-12 * quarter, *sorted(marks)]):
-        earliest = max(earliest, bisect_left(onsets, max(tick - 6 * quarter, (before + tick) // 2)))
-        start = _opening(sung, earliest, bisect_left(onsets, tick), tick, quarter, phrases)
-        if start is not None:
-            starts[start], earliest = marks[tick], start
+        reach = (3 if tick in jumps else 6) * quarter
+        earliest = max(earliest, bisect_left(onsets, max(tick - reach + (tick in jumps), (before + tick) // 2)))
+        index, latest = bisect_left(onsets, tick), bisect_left(onsets, tick + 2 * quarter)
+        near = range(max(earliest, index - 16), min(max(latest, earliest), index + 16, len(sung) - 1) + 1)
+        if index < len(sung) and near:
+            weights = [
+                (_merit(sung, start, quarter, phrases) + (start == index and tick in jumps), -abs(onsets[start] - tick))
+                for start in near
+            ]
+            earliest = index if index in phrases else near[weights.index(max(weights))]
+            starts[earliest] = marks[tick]
     return starts
 
 
-def _opening(sung: Sequence[Sung], earliest: int, index: int, tick: int, quarter: int, phrases: set[int]) -> int | None:
-    """Find the syllable that opens a section whose sign stands at a tick, just before syllable `index`.
-
-    Signs stand on bar lines, but singers come in before them and finish after them. So the section opens with a
-    nearby phrase, or else at a verse number, a capital letter, a sentence's end or a pause.
-    """
-
-    def weight(start: int) -> float:
-        if phrases:
-            return 99 * (start in phrases) - abs(sung[start].onset - tick) / quarter
-        if not start:
-            return 9
-        before, item = sung[start - 1], sung[start]
-        mark = before.syllable.text.rstrip("\"'”’» ")[-1:]
-        pause = min((item.onset - before.onset) / quarter, 4) + min((item.onset - before.end) / quarter, 1)
-        typed = 9 * bool(item.lyric and item.lyric.numbered) + 2 * (mark in ".!?。！？") + (not mark.isalnum())
-        far = item.onset <= tick - 3 * quarter or start <= index - 5
-        return typed + item.syllable.text[:1].isupper() + pause + (start == index) - 2 * (start > index or far)
-
-    if index >= len(sung) or index in phrases:
-        return index if index in phrases else None
-    near = [index, *range(index - 1, max(index - 16, earliest) - 1, -1)]
-    near += [start for start in range(index + 1, min(index + 4, len(sung))) if sung[start].onset < tick + 4 * quarter]
-    return max((start for start in near if not start or sung[start - 1].syllable.word_end), key=weight, default=None)
+def _merit(sung: Sequence[Sung], index: int, quarter: int, phrases: set[int]) -> float:
+    """Rate a syllable as the first of a section, by a phrase mark, or else a verse number, a pause and a capital."""
+    if phrases or not index:
+        return 9 * (index in phrases or not index)
+    before, item = sung[index - 1].syllable, sung[index]
+    pause = min((2 * item.onset - before.notes[-1].onset - before.notes[-1].end) / quarter, 4)
+    full_stop = unicodedata.category(before.text[-1:] or "a") == "Po" and before.text[-1] not in ",'"
+    merit = (pause + full_stop) / (1 + 2 * item.syllable.text[:1].islower())
+    return before.word_end * (merit + 9 * bool(item.lyric and item.lyric.numbered))
 
 
 def label_refrains(sung: Sequence[Sung], starts: dict[int, str | None], rows: set[int], *, once: bool) -> bool:
@@ -93,15 +91,15 @@ def label_refrains(sung: Sequence[Sung], starts: dict[int, str | None], rows: se
     notes = [item.heads[0][0].note for item in sung]
     times = Counter(notes)
     alone = [sum(x.text is not None for row, x in note.lyrics.items() if row in rows) <= 1 for note in notes]
-    found = False
+    found, most = False, max(2, *times.values())
     for first, stop in pairwise([*sorted(starts), len(sung)]) if not all(alone) else ():
         head = list(takewhile(alone.__getitem__, range(first, stop)))
         tail = list(takewhile(alone.__getitem__, reversed(range(first + len(head), stop))))[::-1]
         for run in (head, tail):
             worded = [index for index in run if sung[index].syllable.text]
-            if len(worded) < _CHORUS_SYLLABLES or not (once or times[notes[worded[len(worded) // 2]]] > 1):
+            if len(worded) < _CHORUS_SYLLABLES or not (once or times[notes[worded[len(worded) // 2]]] >= most):
                 continue
-            openings = [index for index in worded[:4] if sung[index - 1].syllable.word_end] or worded
+            openings = [index for index in worded[:3] if sung[index - 1].syllable.word_end] or worded
             capitals = [index for index in openings if re.sub(r"^\W+", "", sung[index].syllable.text)[:1].isupper()]
             starts[first if run is head else (capitals or openings)[0]], found = "chorus", True
             if run[-1] + 1 < stop:

@@ -49,7 +49,7 @@ def load(text: str) -> Fields:
 
 
 def _build(text: str) -> object:
-    """Values straight from the parser's events. PyYAML's tree of nodes takes several times the memory and the time."""
+    """Build values from the parser's events. PyYAML's tree of nodes takes several times the memory and time."""
     anchors: dict[str | None, object] = {}
     opened: list[tuple[str | None, list[Any]]] = [(None, [])]
     for event in yaml.parse(text, yaml.CBaseLoader):
@@ -79,13 +79,13 @@ def _build(text: str) -> object:
 
 
 def dump(project: Fields) -> bytes:
-    """The project as UTF-8."""
+    """Serialise a project as UTF-8."""
     text = yaml.dump(project, Dumper=_Dumper, allow_unicode=True, sort_keys=False, default_flow_style=None, width=10**6)
     return text.encode()
 
 
 def rows(fields: Fields, name: str) -> list[Fields]:
-    """A field that lists records; empty if it is absent."""
+    """Return a field that lists records; empty if it is absent."""
     value = fields.get(name) or []
     if value in ("null", "~"):
         return []
@@ -95,7 +95,7 @@ def rows(fields: Fields, name: str) -> list[Fields]:
 
 
 def string(fields: Fields, name: str) -> str:
-    """A text field; empty if it is absent."""
+    """Return a text field; empty if it is absent."""
     value = fields.get(name, "")
     if not isinstance(value, str):
         raise MmsongError(f"a {name} is not text. Put it in quotes.")
@@ -103,7 +103,7 @@ def string(fields: Fields, name: str) -> str:
 
 
 def number(fields: Fields, name: str, default: float | None = None) -> float:
-    """A numeric field, which must be there unless it has a default."""
+    """Return a numeric field, which must be there unless it has a default."""
     if name not in fields and default is not None:
         return default
     try:
@@ -116,5 +116,5 @@ def number(fields: Fields, name: str, default: float | None = None) -> float:
 
 
 def whole(fields: Fields, name: str, default: int | None = None) -> int:
-    """The same, rounded."""
+    """Return a numeric field, rounded."""
     return round(number(fields, name, default))

@@ -39,7 +39,7 @@ class Where:
 
 
 def read(data: bytes, options: ReadOptions) -> Song:
-    """The track with the most words is the melody, and the other tracks are its accompaniment."""
+    """Read a project. The track with the most words is the melody, and the others are its accompaniment."""
     project = load(decode(data, options.encoding))
     tracks = _tracks(project)
     names = dict(enumerate((string(track, "track_name") for track in rows(project, "tracks")), 1))
@@ -74,7 +74,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
 
 
 def _tracks(project: Fields) -> dict[int, list[Placed]]:
-    """The notes of each track that has any, by its number from 1, in order of time and from the top down."""
+    """Return the notes of each track that has any, by its number from 1, in order of time and from the top down."""
     tracks: dict[int, list[Placed]] = {}
     count = 0
     for place, part in enumerate(rows(project, "voice_parts")):
@@ -98,7 +98,7 @@ def _choose(tracks: dict[int, list[Placed]], wanted: int | None) -> int:
 
 
 def _one_at_a_time(notes: list[Placed]) -> list[Placed]:
-    """Of notes that start together the highest stays, and a note stops where the next starts."""
+    """Keep the highest of notes that start together, and stop each note where the next starts."""
     notes = [notes[0], *(second for first, second in pairwise(notes) if first.note.onset != second.note.onset)]
     cut = (
         replace(x, note=replace(x.note, duration=min(x.note.end, following.note.onset) - x.note.onset))
@@ -108,7 +108,7 @@ def _one_at_a_time(notes: list[Placed]) -> list[Placed]:
 
 
 def _read_timing(project: Fields, song: Song) -> None:
-    """Projects before version 0.6 have one tempo and one metre, at the top."""
+    """Read the tempos and metres. Projects before version 0.6 have one of each, at the top."""
     tempos = {
         max(0, whole(row, "position", 0)): number(row, "bpm", 120) for row in rows(project, "tempos") or [project]
     }

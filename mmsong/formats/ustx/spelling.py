@@ -24,7 +24,7 @@ _ONE_A_NOTE = re.compile(f"[{UNSPACED}]")
 
 
 def runs(song: Song, reach: int = 0) -> Iterator[list[Syllable]]:
-    """The syllables that share one lyric: a word, or one Chinese or Japanese syllable.
+    """Group the syllables that share one lyric: a word, or one syllable of a script without spaces.
 
     OpenUtau cannot carry a word over a rest, so one longer than `reach` ticks starts a new run.
     """
@@ -40,7 +40,7 @@ def runs(song: Song, reach: int = 0) -> Iterator[list[Syllable]]:
 
 
 def spell(song: Song) -> list[list[str]]:
-    """The lyric of each note, by run. A leading `?` tells OpenUtau to take the rest literally."""
+    """Return the lyric of each note, by run. A leading `?` tells OpenUtau to take the rest literally."""
     spelt, wordless = [], "" if song.has_words else _DEFAULT
     for run in runs(song):
         word = "".join(syllable.text for syllable in run).replace(ELISION, " ")
@@ -51,7 +51,7 @@ def spell(song: Song) -> list[list[str]]:
 
 
 def comment(song: Song) -> str:
-    """The lyric with its language, sections, lines, syllables and punctuation."""
+    """Write out the lyric with its language, sections, lines, syllables and punctuation."""
     rows = [_LANGUAGE + song.language] if song.language else []
     for section in song.sections:
         if section[0].section or section[0].section_start:
@@ -63,7 +63,7 @@ def comment(song: Song) -> str:
 
 
 def from_comment(text: str, sung: list[tuple[Note, str]]) -> Song | None:
-    """The lines and language that `comment` wrote, on these notes. None if they no longer spell the notes' lyrics."""
+    """Read what `comment` wrote onto these notes. Return None if it no longer spells the notes' lyrics."""
     if not text.startswith(COMMENT_HEADING):
         return None
     song, section, starts = Song(), None, False
@@ -89,12 +89,12 @@ def from_comment(text: str, sung: list[tuple[Note, str]]) -> Song | None:
 
 
 def is_silent(lyric: str) -> bool:
-    """Whether a note is a rest or a breath."""
+    """Tell whether a note is a rest or a breath."""
     return lyric in _SILENCES
 
 
 def from_lyrics(sung: list[tuple[Note, str]], language: str | None) -> list[Syllable]:
-    """The syllables of notes as people type them. Notes that all hold the default lyric have no words."""
+    """Read the syllables of notes as people type them. Notes that all hold the default lyric have no words."""
     words: list[tuple[str, list[list[Note]]]] = []
     for note, lyric in sung:
         if words and (lyric.startswith((_NEXT_NOTE, "+*")) or lyric == "-"):
@@ -111,14 +111,14 @@ def from_lyrics(sung: list[tuple[Note, str]], language: str | None) -> list[Syll
 
 
 def _text(lyric: str) -> str:
-    """Without a phonetic hint, as in `read[r eh d]`, or a mark that has no word to carry on."""
+    """Strip a phonetic hint, as in `read[r eh d]`, and a mark that has no word to carry on."""
     if lyric.startswith(_NEXT_SYLLABLE) or lyric == "-":
         return ""
     return " ".join(re.sub(r"^\?(?=.)|\[[^][]*\]$", "", lyric).split())
 
 
 def _share(word: str, slots: list[list[Note]], language: str | None) -> list[Syllable]:
-    """A word over its `+` notes as OpenUtau sings it: the last syllable takes the spare notes, or the spare letters."""
+    """Divide a word over its `+` notes as OpenUtau does: the last syllable takes the spare notes or letters."""
     parts = [word]
     if word and language and len(slots) > 1:
         split = [syllable.text for syllable in languages.get(language).split(word)]

@@ -19,7 +19,7 @@ _ARTICULATION = RESOLUTION // 4 - 1
 
 
 def write(song: Song) -> bytes:
-    """The project that the song came from with its new words, if the music is unchanged; else a new one."""
+    """Return the project that the song came from with its new words, if the music is unchanged; else a new one."""
     if not song.has_melody:
         raise MmsongError("there is no melody on the words to sing. Write .txt or .json, or run `mmsong melody`.")
     if song.source and song.source.format == "ustx":
@@ -62,7 +62,7 @@ def _by_first_note(runs: list[list[str]]) -> dict[int, list[str]]:
 
 
 def _reworded(note: Fields, lyric: str) -> Fields:
-    """A phoneme that was typed over the old word would be sung in place of the new one, so it goes."""
+    """Give a note another lyric. A phoneme typed over the old word would still be sung, so it is removed."""
     note = {**note, "lyric": lyric}
     if overrides := rows(note, "phoneme_overrides"):
         note["phoneme_overrides"] = [{k: v for k, v in row.items() if k != "phoneme"} for row in overrides]
@@ -70,7 +70,7 @@ def _reworded(note: Fields, lyric: str) -> Fields:
 
 
 def _legato(song: Song) -> Song:
-    """The melody at OpenUtau's resolution, with the small gaps inside words closed, since `+` needs that."""
+    """Copy the melody at OpenUtau's resolution, closing the small gaps inside words, since `+` needs that."""
     song, scale, end = song.copy(), RESOLUTION / song.ticks_per_quarter, 0
     for syllable in song.syllables:
         for index, note in enumerate(syllable.notes):
@@ -115,7 +115,7 @@ def _new_project(song: Song) -> Fields:
 
 
 def _note(note: Note, lyric: str) -> Fields:
-    """With OpenUtau's own defaults: it cannot load a note that has no pitch points."""
+    """Make a note with OpenUtau's own defaults. OpenUtau cannot load a note that has no pitch points."""
     return {
         "position": note.onset,
         "duration": note.duration,
@@ -129,7 +129,7 @@ def _note(note: Note, lyric: str) -> Fields:
 
 
 def _timing(song: Song) -> Fields:
-    """Metres change by bar number, so a bar that is cut short gets a metre of its own."""
+    """Write the tempos and metres. Metres change by bar number, so a cut bar gets a metre of its own."""
     tempos = {tempo.onset: tempo.bpm for tempo in (Tempo(120), *song.tempos)}
     signatures: list[Fields] = []
     last = None
