@@ -43,6 +43,7 @@ class MmsongModel(PreTrainedModel):
     config_class: type[MmsongConfig]
     name_or_path: str
     asset_names: tuple[str, ...] = ()
+    accepts_loss_kwargs = False  # Trainer then passes `forward` nothing but the batch.
 
     def __init__(self, config: ModelConfig) -> None:
         """Take a plain config, which is copied into a `config_class`, or a transformers one."""

@@ -12,7 +12,7 @@ import pytest
 from mmsong import MmsongError, Song
 from mmsong.generation import Progress, Writer, checked, hub, load_once
 from mmsong.generation.registry import find_model
-from mmsong.generation.sampling import sample
+from mmsong.generation.sampling import choose, sample
 
 
 def test_it_imports_no_torch():
@@ -122,3 +122,13 @@ def test_a_gated_model_gets_advice_on_logging_in(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
     with pytest.raises(MmsongError, match=r"gated\. Accept its terms .* HF_TOKEN"):
         hub.find("someone/large", ["config.json"])
+
+
+@pytest.mark.parametrize(("temperature", "top_p"), [(1.0, 1.0), (0.7, 0.8), (0.0, 0.9)])
+def test_choosing_among_allowed_ids_is_sampling_with_the_rest_masked(temperature, top_p):
+    rng, allowed = np.random.default_rng(0), [1, 4, 5, 8]
+    scores, points = np.log(rng.dirichlet(np.ones(10), 1)), rng.random(200)
+    [(penalty, drawn)] = choose(scores, [(0, allowed, 200)], points, temperature, top_p)
+    masked = np.where(np.isin(range(10), allowed), scores, -np.inf).repeat(200, 0)
+    assert drawn == sample(masked, temperature, top_p, lambda _: points).tolist()
+    assert penalty == pytest.approx(-np.log(np.exp(scores[0, allowed]).sum()))
