@@ -201,10 +201,8 @@ class Systems:
                     write_file(path, text.encode(), force=self.options.force)
 
     def _record(self, head: str, source: str | None, model: Any) -> None:
-        from mmsong.modeling.adapters import fingerprint
-
         name = "shipped" if source is None else "a local folder" if Path(source).expanduser().is_dir() else source
-        self.models[head] = {"name": name, "sha256": fingerprint(model), "device": str(model.device)}
+        self.models[head] = {"name": name, "sha256": fingerprint(model.name_or_path), "device": str(model.device)}
 
 
 @contextmanager

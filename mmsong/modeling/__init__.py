@@ -1,7 +1,7 @@
-"""What every model shares: its folder format, the choice of device, and seeded sampling."""
+"""The torch side of what every model shares: its folder format, LoRA, int8 layers and the choice of device."""
 
+from mmsong.generation import SHIPPED
 from mmsong.modeling.devices import pick_device
-from mmsong.modeling.folder import SHIPPED, MmsongConfig, MmsongModel
-from mmsong.modeling.sampling import check_sampling, pick_seed, sample
+from mmsong.modeling.folder import MmsongConfig, MmsongModel
 
-__all__ = ["SHIPPED", "MmsongConfig", "MmsongModel", "check_sampling", "pick_device", "pick_seed", "sample"]
+__all__ = ["SHIPPED", "MmsongConfig", "MmsongModel", "pick_device"]

@@ -16,12 +16,10 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
 from mmsong.errors import MmsongError
-from mmsong.generation import SHIPPED, Adapter, HubOptions, ModelConfig, Source
+from mmsong.generation import Adapter, HubOptions, ModelConfig, Source
 from mmsong.generation.registry import LOADING, find_model
 from mmsong.modeling import lora
 from mmsong.modeling.devices import pick_device
-
-__all__ = ["SHIPPED", "MmsongConfig", "MmsongModel", "quiet"]
 
 
 class MmsongConfig(ModelConfig, PreTrainedConfig):

@@ -11,9 +11,9 @@ from typing import Any
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.generation import pick_seed
 from mmsong.lyrics import LyricWriter
 from mmsong.melody import MelodyWriter
-from mmsong.modeling import pick_seed
 from mmsong.plans import Plan
 from mmsong.settings import check_keys
 from mmsong.song import Song
