@@ -160,6 +160,7 @@ def shift_chord(symbol: str, fifths: int) -> str:
     if not parts or not fifths:
         return symbol
     root, suffix, bass = parts
+    suffix = f"({suffix})" if suffix[:1] in ("b", "#") else suffix  # Else it would pass for the root's accidental.
     return note_name(_place(root) + fifths) + suffix + (f"/{note_name(_simple(_place(bass) + fifths))}" if bass else "")
 
 
