@@ -43,7 +43,7 @@ _LABELS = {
 }
 _RIVALS = ("twin", "paper", "paper_twin")
 _LOSSES = tuple(f"loss-{x}" for x in ("right", "wrong", "text", "plain", "shuffled", *_RIVALS, "paper_wrong"))
-_RULES_OFF: tuple[str, ...] = ()
+_RULES_OFF = ("no-stress", "no-tones", "no-line-endings")
 _WRITING = ("right", "rhymed", *_RULES_OFF, "no-rhyme", "wrong", "text", "paper")
 _STRESSED, _TONAL = (tuple(x for x in _WRITING if x != unused) for unused in ("no-tones", "no-stress"))
 _SETS = {
@@ -53,7 +53,7 @@ _SETS = {
     "pop": Recipe(("cocopops",), 10, 4, _STRESSED, ("en",), quick=(2, 4)),
     "telemelody": Recipe(("telemelody",), 0, 12, _LOSSES, ("zh",), quick=(6, 4)),
     "mandopop": Recipe(("telemelody",), 10, 4, _TONAL, ("zh",), quick=(2, 4)),
-    "lieder": Recipe(("lieder",), 6, 4, (*_LOSSES, "right"), ("de",), quick=(2, 4)),
+    "lieder": Recipe(("lieder",), 6, 4, (*_LOSSES, "right", "no-stress"), ("de",), quick=(2, 4)),
 }
 BENCHMARK = Benchmark((*_LOSSES, *_WRITING), _SETS, ("language", "judges", *_RIVALS, *EXCHANGE), "lyrics")
 

@@ -23,18 +23,6 @@ from mmsong.song import Line, Song
 
 _RHYME_REACH = 3  # Lines, so that both rhymes of ABBA are heard.
 
-# Words that need another after them. Those that can also close a clause ("hold on", "love her") are left out.
-DANGLING = {
-    "en": "a an the and or but nor if than because as of to at from into onto unto with my your our their its thy "
-    "whose every i'm i'll i've you're we're they're it's",
-    "de": "der die das den dem des eine einen einem einer eines und oder sondern dass weil wenn ob als von vom zum zur "
-    "im am ins beim für in",
-    "fr": "le la les un une des du de au aux et ou mais que qui à dans par pour sur sous mon ma mes ta tes sa ses "
-    "notre votre ce cet cette ne",
-    "zh": "与 與 或 但 而 把 从 從 很",
-    "yue": "与 與 或 但 而 把 从 從 很 喺",
-}
-
 _Ending = tuple[str, str | None]
 """A line's last word, and its rhyme."""
 
