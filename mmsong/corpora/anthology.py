@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.scores import finish
 from mmsong.errors import MmsongError
 from mmsong.formats.musicxml.document import Element, add, number, parse_score, remove
@@ -17,10 +17,6 @@ from mmsong.song.scripts import HAN
 
 _UNRECOGNISED = re.compile(r"(\[未击中:)+[^\]]*\]+")
 _FEWEST_SYLLABLES = 16
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("lyrics-included/*/*.musicxml"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -95,6 +91,6 @@ CORPUS = Corpus(
     copyright="mostly traditional, from an anthology that is in copyright",
     open=False,
     style="folk",
-    files=_files,
+    files=matching("lyrics-included/*/*.musicxml"),
     read=_read,
 )

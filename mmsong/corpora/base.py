@@ -37,7 +37,7 @@ class Corpus:
     """A public corpus: where it lives, on what terms, and how to read a plain clone of it.
 
     `files(root)` lists the files to read. `read(root, file)` gives a file's songs, or raises
-    `MmsongError` with the reason why it cannot be used. Both are module-level functions.
+    `MmsongError` with the reason why it cannot be used.
     A corpus with no `url` cannot be fetched.
     """
 
@@ -52,6 +52,11 @@ class Corpus:
     style: str
     files: Callable[[Path], Iterable[Path]]
     read: Callable[[Path, Path], Iterable[Entry | Reject]]
+
+
+def matching(*patterns: str) -> Callable[[Path], list[Path]]:
+    """Return a `Corpus.files` that lists, in order, the paths that match some glob patterns."""
+    return lambda root: sorted(path for pattern in patterns for path in root.glob(pattern))
 
 
 @dataclass(frozen=True, slots=True)

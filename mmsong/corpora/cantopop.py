@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.formats import humdrum
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("Humdrum-files/*.krn"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -30,6 +26,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=True,
     style="pop",
-    files=_files,
+    files=matching("Humdrum-files/*.krn"),
     read=_read,
 )

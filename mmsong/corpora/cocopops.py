@@ -4,15 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.errors import MmsongError
 from mmsong.formats import humdrum
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("Billboard/Data/*.hum"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -36,6 +32,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=False,
     style="pop",
-    files=_files,
+    files=matching("Billboard/Data/*.hum"),
     read=_read,
 )

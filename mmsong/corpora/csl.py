@@ -5,14 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmsong import formats
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.manifest import Labels, apply_labels
 from mmsong.errors import MmsongError
 from mmsong.song import Key
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("*.mid"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -36,6 +32,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=False,
     style="pop",
-    files=_files,
+    files=matching("*.mid"),
     read=_read,
 )

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby, takewhile
 from pathlib import Path
 from typing import TypeVar
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.errors import MmsongError
 from mmsong.formats import abc
 from mmsong.formats.charset import decode
@@ -37,10 +37,6 @@ class _Stanza:
     letter: str
     words: dict[_Slot, Lyric] = field(default_factory=dict)
     line_starts: set[_Slot] = field(default_factory=set)
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("en/*/*.txt"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -229,6 +225,6 @@ CORPUS = Corpus(
     copyright="public domain; hymns with a credit dated 1930 or later are closed",
     open=True,
     style="hymn",
-    files=_files,
+    files=matching("en/*/*.txt"),
     read=_read,
 )

@@ -3,14 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.scores import finish
 from mmsong.formats import mxl
 from mmsong.formats.options import ReadOptions
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("scores/**/*.mxl"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -33,6 +29,6 @@ CORPUS = Corpus(
     copyright="public domain",
     open=True,
     style="art",
-    files=_files,
+    files=matching("scores/**/*.mxl"),
     read=_read,
 )

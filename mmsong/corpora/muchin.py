@@ -5,15 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmsong import languages
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.song import Line, Song
 
 _HEADER = re.compile(r"\(([a-z-]+)\d*\)")
 _SECTIONS = {"pre-chorus": "prechorus", "ending": "outro"}
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("dataset/bm-data/*/str_lyric"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -36,6 +32,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=True,
     style="pop",
-    files=_files,
+    files=matching("dataset/bm-data/*/str_lyric"),
     read=_read,
 )

@@ -6,16 +6,12 @@ from functools import cache
 from importlib.resources import files as package_files
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.scores import finish
 from mmsong.formats import mxl
 from mmsong.formats.options import ReadOptions
 
 _TRADITIONAL = ("[Traditional]", "[Traditional]-[Unknown]")
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("dataset/*/*/*.mxl"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -44,6 +40,6 @@ CORPUS = Corpus(
     copyright="partly in copyright; only traditional songs and those from 1930 or before are open",
     open=True,
     style="standard",
-    files=_files,
+    files=matching("dataset/*/*/*.mxl"),
     read=_read,
 )

@@ -4,17 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.errors import MmsongError
 from mmsong.formats import abc
 from mmsong.formats.charset import decode
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.score import perform
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(path for folder in ("Choir", "Complete") for path in root.glob(f"{folder}/*/*.abc"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -49,6 +45,6 @@ CORPUS = Corpus(
     copyright="public domain; hymns whose files state other terms are closed",
     open=True,
     style="hymn",
-    files=_files,
+    files=matching("Choir/*/*.abc", "Complete/*/*.abc"),
     read=_read,
 )

@@ -4,15 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.scores import finish
 from mmsong.formats import musicxml
 from mmsong.formats.options import ReadOptions
 from mmsong.song import Key
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("**/pjs*/pjs*.musicxml"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -35,6 +31,6 @@ CORPUS = Corpus(
     copyright="original songs, under the same licence",
     open=True,
     style="pop",
-    files=_files,
+    files=matching("**/pjs*/pjs*.musicxml"),
     read=_read,
 )

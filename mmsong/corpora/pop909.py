@@ -6,13 +6,12 @@ The MIDI files' own metre is wrong. Notes are taken in seconds and set on the an
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from mmsong.corpora.base import Corpus, Entry
+from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.beats import QUARTER, Beats, quantise
 from mmsong.errors import MmsongError
 from mmsong.formats.infer_missing import complete
@@ -20,16 +19,13 @@ from mmsong.formats.midi import events
 from mmsong.formats.midi.parts import read_parts
 from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Track, parse_pitch
 from mmsong.song.chords import from_harte
+from mmsong.song.vocal import top_line
 
 _RELEASE = 0.4
 """A silence of fewer beats than this between melody notes is the player's touch, not a rest."""
 
 _Played = tuple[float, float, int, int]
 """A note's start, end, pitch and velocity."""
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("POP909/*/[0-9][0-9][0-9].mid"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry]:
@@ -39,7 +35,7 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
     if not tracks.get("MELODY"):
         raise MmsongError("it has no MELODY track.")
     lines = _bar_lines(rows, min(note[0] for notes in tracks.values() for note in notes))
-    melody = _melody(_notes(_legato(tracks.pop("MELODY")), lines[0]))
+    melody = top_line(_notes(_legato(tracks.pop("MELODY")), lines[0]), QUARTER)
     song = Song(
         [Line([Syllable(notes=[note]) for note in melody])],
         ticks_per_quarter=QUARTER,
@@ -109,12 +105,6 @@ def _notes(played: list[_Played], origin: int) -> list[Note]:
     return [notes[place] for place in sorted(notes)]
 
 
-def _melody(notes: list[Note]) -> list[Note]:
-    """Reduce notes to one line. Of notes that start together keep the longest, then the highest."""
-    tops = list({note.onset: note for note in sorted(notes, key=lambda x: (x.onset, x.duration, x.pitch))}.values())
-    return [replace(a, duration=min(a.end, b.onset) - a.onset) for a, b in pairwise(tops)] + tops[-1:]
-
-
 def _labels(file: Path, beats: Beats, origin: int) -> list[tuple[int, str]]:
     """Read rows of `start end label` as (first beat, label). Return nothing if the file is missing."""
     rows = [row.split() for row in file.read_text("utf-8").splitlines() if row.strip()] if file.exists() else []
@@ -151,6 +141,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=True,
     style="pop",
-    files=_files,
+    files=matching("POP909/*/[0-9][0-9][0-9].mid"),
     read=_read,
 )

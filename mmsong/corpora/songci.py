@@ -6,16 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mmsong import languages
-from mmsong.corpora.base import Corpus, Entry, Reject
+from mmsong.corpora.base import Corpus, Entry, Reject, matching
 from mmsong.song import Line, Song
 from mmsong.song.scripts import HAN
 
 _CLEAN = re.compile(f"[{HAN}，。、]+")
 _CLAUSE = re.compile(f"[{HAN}][{HAN}、]*[，。]?")
-
-
-def _files(root: Path) -> list[Path]:
-    return sorted(root.glob("宋词/ci.song.*.json"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry | Reject]:
@@ -42,6 +38,6 @@ CORPUS = Corpus(
     copyright="public domain",
     open=True,
     style="classical",
-    files=_files,
+    files=matching("宋词/ci.song.*.json"),
     read=_read,
 )

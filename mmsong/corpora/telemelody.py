@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mmsong.corpora.base import Corpus, Entry, Reject
+from mmsong.corpora.base import Corpus, Entry, Reject, matching
 from mmsong.errors import MmsongError
 from mmsong.formats.infer_missing import complete
 from mmsong.song import Line, Note, Song, Syllable
@@ -12,10 +12,6 @@ from mmsong.song import Line, Note, Song, Syllable
 _REST = 128
 """The pitch of a rest, and what is added to a duration in sixteenths."""
 _SIXTEENTH = 120
-
-
-def _files(root: Path) -> list[Path]:
-    return list(root.glob("telemelody/test/zh/test.melody"))
 
 
 def _read(root: Path, file: Path) -> Iterator[Entry | Reject]:
@@ -67,6 +63,6 @@ CORPUS = Corpus(
     copyright="in copyright",
     open=True,
     style="pop",
-    files=_files,
+    files=matching("telemelody/test/zh/test.melody"),
     read=_read,
 )
