@@ -22,9 +22,6 @@ from mmsong.song import Song, Syllable
 __all__ = ["Language", "Prosody", "analyse", "built_in", "detect", "get", "knows", "rules"]
 
 GROUP = "mmsong.languages"
-NAMES: dict[str, str]
-"""The name of each built-in language, by its code."""
-
 _ALIASES = {"chinese": "zh", "cmn": "zh", "zh-hk": "yue", "no": "nb"}
 
 
@@ -36,12 +33,6 @@ class _Unknown(Language):
 
     def analyse(self, syllables: Sequence[Syllable]) -> list[Prosody]:
         return [Prosody()] * len(syllables)
-
-
-def __getattr__(name: str) -> dict[str, str]:
-    if name != "NAMES":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return {code: language.name for code, language in built_in().items()}
 
 
 @cache

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.languages import numbers
-from mmsong.languages.base import Language, Prosody, words_of  # noqa: F401
+from mmsong.languages.base import Language, Prosody
 from mmsong.languages.splitting import split_line
 from mmsong.song import Syllable
 from mmsong.song.scripts import UNSPACED

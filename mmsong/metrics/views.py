@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.languages.base import Prosody
-from mmsong.languages.scripts import UNSPACED
 from mmsong.song import Note, Song, Syllable
+from mmsong.song.scripts import UNSPACED
 
 Analysis = Sequence[Sequence[Prosody]]
 """What `languages.analyse` gives, and a prepared `Record` holds: a `Prosody` for each syllable of each line."""

@@ -60,7 +60,7 @@ def _facts(song: Song) -> list[str]:
         song.meters and song.meters[0].name,
         song.tempos and f"{song.tempos[0].bpm:.0f} bpm",
         pitches and f"{pitch_name(min(pitches))} to {pitch_name(max(pitches))}".translate(_SIGNS),
-        languages.NAMES.get(song.language or "", song.language) if song.has_words else "no words",
+        (languages.rules(song.language).name or song.language) if song.has_words else "no words",
         "seed" in song.metadata and f"seed {song.metadata['seed']}",
     ]
     return [str(fact) for fact in facts if fact]

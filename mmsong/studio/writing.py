@@ -35,7 +35,7 @@ class Writers:
     def __init__(self, melody: MelodyWriter, words: LyricWriter) -> None:
         self.melody, self.words, self.thread = melody, words, ThreadPoolExecutor(1)
         self.choices = {
-            "languages": languages.NAMES,
+            "languages": {code: language.name for code, language in languages.built_in().items()},
             "melodyStyles": melody.model.config.styles,
             "lyricLanguages": words.languages,
         }

@@ -83,7 +83,7 @@ def test_japanese_counts_morae_and_needs_readings():
         split("ja", "あの青空へ")
 
 
-@pytest.mark.parametrize("code", [*languages.NAMES, "cs", "mr", "ko"])
+@pytest.mark.parametrize("code", [*languages.built_in(), "cs", "mr", "ko"])
 @given(text=st.text("aequyhlst'é-. 1|{}\\‿春々かーゝ，İ²٣वा바", max_size=12))
 def test_any_text_is_split_or_refused_and_any_syllables_are_analysed(code, text):
     language = languages.get(code)

@@ -86,7 +86,7 @@ def _one_language(lines: dict[int, Line], only: int | None, wanted: str | None) 
     """Return the rows in the wanted language, else in that of the chosen or first full row."""
     found = {row: languages.detect(line.text) for row, line in sorted(lines.items())}
     most = max(len(line.syllables) for line in lines.values())
-    told = [row for row in found if len(lines[row].words) >= (5 if found[row] in languages.NAMES else _TELLING)]
+    told = [row for row in found if len(lines[row].words) >= (5 if found[row] in languages.built_in() else _TELLING)]
     full = [row for row in told if 3 * len(lines[row].syllables) >= most]
     if not full:
         return set(lines)

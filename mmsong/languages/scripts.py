@@ -1,1 +1,0 @@
-from mmsong.song.scripts import HAN, KANA, UNSPACED  # noqa: F401
