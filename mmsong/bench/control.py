@@ -59,7 +59,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[str, _Found]:
                 plan = replace(plan_of(target), range=None)
                 plan = plan if kind == "shifted" else replace(plan, lines={})
                 questions[name] = melody_question(systems, songs.words_of(target), plan, systems.seed(name))
-            for name, song in systems.ask("melody", test, kind, questions).items():
+            for name, song in systems.ask(test, kind, questions).items():
                 if song and not (song.has_melody and len(song.lines) == len(targets[name].lines)):
                     systems.fail(f"{test.name}/{kind}/{name}", "unusable", "it must be a melody with the same lines")
                     song = None

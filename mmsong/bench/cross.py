@@ -94,12 +94,12 @@ def _write(systems: Systems, test: TestSet) -> dict[str, Songs]:
             plan = plan_for("lyrics", test.references[name])
             return melody_question(systems, songs.words_of(song), plan, systems.seed(name, take))
 
-        return systems.ask("melody", test, kind, {name: question(name, x) if x else None for name, x in inputs.items()})
+        return systems.ask(test, kind, {name: question(name, x) if x else None for name, x in inputs.items()})
 
     def words(kind: str, inputs: Songs, take: int) -> Songs:
         english = {name: song for name, song in inputs.items() if test.references[name].language == "en"}
         questions = {name: lyric_question(x, systems.seed(name, take)) if x else None for name, x in english.items()}
-        return systems.ask("lyrics", test, kind, questions)
+        return systems.ask(test, kind, questions)
 
     seed, human = systems.options.seed, test.references
     written = {"tune": tunes("tune", human, 1), "words": words("words", human, 1)}

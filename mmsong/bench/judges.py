@@ -49,8 +49,7 @@ class _Judge:
             size = max(1, _BATCH_TOKENS // len(rows[order[0]]))
             numbers, order = order[:size], order[size:]
             ids = [torch.tensor(rows[number], device=self.device) for number in numbers]
-            mask = [torch.ones_like(row) for row in ids]
-            yield numbers, pad_sequence(ids, batch_first=True), pad_sequence(mask, batch_first=True)
+            yield numbers, pad_sequence(ids, True), pad_sequence([torch.ones_like(row) for row in ids], True)
 
 
 class TopicJudge(_Judge):

@@ -1,6 +1,6 @@
 """The `lyrics` benchmark: how likely the lyric head finds held-out words, and what it writes for held-out tunes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -11,7 +11,7 @@ from mmsong.bench.judges import FluencyJudge, TopicJudge
 from mmsong.bench.melody import FIT
 from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
 from mmsong.bench.sets import TestSet, sources, training_songs
-from mmsong.bench.systems import Question, Systems
+from mmsong.bench.systems import Answers, Question, Systems
 from mmsong.bench.tables import Cell, Measures, Row, Scores, Table, difference, row
 from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricWriter, rhyme
@@ -21,9 +21,6 @@ from mmsong.metrics.copying import WordIndex
 from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import tokens
 from mmsong.song import Song
-
-Answers = dict[str, dict[str, dict[str, Any]]]
-"""A written song, or a song's nats and tokens, by set, row and song."""
 
 _LABELS = {
     "right": "Right music",
@@ -80,31 +77,36 @@ def lyric_question(song: Song, seed: int, **options: Any) -> Question:
     """Ask for words for a song's tune and its slots, in the language of the song."""
     tune, language = songs.tune_of(song), song.language
     options |= {"language": language, "seed": seed, "melisma": False}
-    return Question({".mid": tune, ".json": tune}, lambda writer: writer.write(tune, **options), language)
+    return Question("lyrics", {".mid": tune, ".json": tune}, lambda writer: writer.write(tune, **options), language)
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
     """Collect every row's losses or songs. A row of another model is run only if its option names one."""
     plain = cache(lambda writer: LyricWriter(writer.model_for(systems.options.language).untrained()))
-    answers: Answers = {test.name: {} for test in sets}
-    for test in sets:
-        wrong = test.other_tunes(systems.options.seed)
-        asked = {x: _questions(song, wrong.get(x), systems.seed(x), plain) for x, song in test.references.items()}
-        for kind in test.recipe.rows:
-            rival = kind.removeprefix("loss-").removesuffix("_wrong")
-            if rival in _RIVALS and not getattr(systems.options, rival):
-                continue
-            if rival == "plain" and systems.generating and not _has_base(systems):
-                continue
-            questions = {name: rows[kind] for name, rows in asked.items() if rows[kind]}
-            if found := systems.ask(rival if rival in _RIVALS else "lyrics", test, kind, questions):
-                answers[test.name][kind] = found
-    return answers
+    wrong = {test.name: test.other_tunes(systems.options.seed) for test in sets}
 
+    def question(test: TestSet, kind: str, name: str) -> Question | None:
+        row, seed = kind.removeprefix("loss-"), systems.seed(name)
+        song, rival = test.references[name], row.removesuffix("_wrong")
+        music = wrong[test.name].get(name) if row.endswith("wrong") else song
+        if music is None or (rival in _RIVALS and not getattr(systems.options, rival)):
+            return None
+        if row == "plain" and systems.generating and not systems.lyrics.model_for(song.language).config.language_model:
+            return None  # Without a pretrained language model, the untrained one is random weights.
+        if kind in _WRITING:
+            return _writing(row, music, seed)
+        if row == "shuffled":
+            song = music = floors.shuffle_words(song, seed)
+        heard = None if row in ("text", "plain", "twin", "paper_twin") else music
 
-def _has_base(systems: Systems) -> bool:
-    """Say whether the model starts from a pretrained language model. Without one, it starts as random weights."""
-    return bool(systems.lyrics.model_for(systems.options.language).config.language_model)
+        def answer(writer: LyricWriter) -> list[float]:
+            losses = (plain(writer) if row == "plain" else writer).line_losses(song, heard)
+            return [sum(column) for column in zip(*losses, strict=True)]
+
+        inputs = dict.fromkeys((".txt", ".json"), heard or songs.words_of(song))
+        return Question(rival if rival in _RIVALS else "lyrics", inputs, answer, numbers=2)
+
+    return systems.ask_rows(sets, question)
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:
@@ -122,35 +124,14 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> lis
     return tables
 
 
-def _questions(
-    song: Song, wrong: Song | None, seed: int, plain: Callable[[LyricWriter], LyricWriter]
-) -> dict[str, Question | None]:
-    def loss(words: Song, music: Song | None, pick: Callable[[LyricWriter], LyricWriter] = lambda x: x) -> Question:
-        def answer(writer: LyricWriter) -> list[float]:
-            return [sum(column) for column in zip(*pick(writer).line_losses(words, music), strict=True)]
-
-        return Question(dict.fromkeys((".txt", ".json"), music or songs.words_of(words)), answer, numbers=2)
-
-    counts, shuffled = [len(line.syllables) for line in song.lines], floors.shuffle_words(song, seed)
-    text = "".join(f"{count}\n" for count in counts)
-    return {
-        "loss-right": loss(song, song),
-        "loss-wrong": loss(song, wrong) if wrong else None,
-        "loss-text": loss(song, None),
-        "loss-plain": loss(song, None, plain),
-        "loss-shuffled": loss(shuffled, shuffled),
-        "loss-twin": loss(song, None),
-        "loss-paper": loss(song, song),
-        "loss-paper_wrong": loss(song, wrong) if wrong else None,
-        "loss-paper_twin": loss(song, None),
-        "right": lyric_question(song, seed),
-        "rhymed": lyric_question(song, seed, rhyme=_SCHEMES["rhymed"]),
-        **{rule: lyric_question(song, seed, decoding=rule) for rule in _RULES_OFF},
-        "no-rhyme": lyric_question(song, seed, rhyme="none"),
-        "paper": replace(lyric_question(song, seed), answer=lambda writer: write_freely(writer.model, song, seed)),
-        "wrong": lyric_question(wrong, seed) if wrong else None,
-        "text": replace(lyric_question(song, seed, music=False), inputs={".txt": text}),
-    }
+def _writing(row: str, song: Song, seed: int) -> Question:
+    decoding = row if row in _RULES_OFF else "default"
+    scheme = "none" if row == "no-rhyme" else _SCHEMES.get(row)
+    asked = lyric_question(song, seed, rhyme=scheme, decoding=decoding, music=row != "text")
+    if row == "paper":
+        return replace(asked, writer="paper", answer=lambda writer: write_freely(writer.model, song, seed))
+    counts = "".join(f"{len(line.syllables)}\n" for line in song.lines)
+    return replace(asked, inputs={".txt": counts}) if row == "text" else asked
 
 
 def _losses(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> Table:
@@ -232,11 +213,8 @@ def _written(
         return replace(made, cells=made.cells | ({"distinct_2_overall": Cell(pairs.value)} if pairs.count else {}))
 
     rows = [whole_row(_LABELS[kind], "system", kind) for kind in _WRITING if kind in scores]
-    rows += [
-        whole_row(_LABELS["shuffled"], "floor", "shuffled"),
-        whole_row("Floor: unrelated lines", "floor", "unrelated"),
-    ]
-    rows.append(whole_row("Human", "human", "human"))
+    floor = {"shuffled": _LABELS["shuffled"], "unrelated": "Floor: unrelated lines"}
+    rows += [*(whole_row(label, "floor", key) for key, label in floor.items()), whole_row("Human", "human", "human")]
     rows += [
         difference(f"Right less {_LABELS[kind].lower()}", scores["right"], scores[kind], scores["shuffled"])
         for kind in ("wrong", "text")

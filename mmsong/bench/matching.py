@@ -7,13 +7,14 @@ neither length nor style tells them apart. A system gives each a loss, and the l
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from mmsong import languages
 from mmsong.bench import songs
 from mmsong.bench.sets import TestSet
 from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Row, Table, row
+from mmsong.lyrics import LyricWriter
+from mmsong.melody import MelodyWriter
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
 from mmsong.melody.scoring import line_losses
 from mmsong.metrics import stress, tones
@@ -21,10 +22,6 @@ from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.summary import pooled
 from mmsong.song import Line, Song
 from mmsong.song.labels import wording
-
-if TYPE_CHECKING:
-    from mmsong.lyrics import LyricWriter
-    from mmsong.melody import MelodyWriter
 
 HEADS = ("melody-head", "lyric-head")
 CANDIDATES = 10
@@ -86,13 +83,13 @@ def ranked(losses: Sequence[float], true: int) -> Measures:
     return {"first": Ratio(0 if better else 1 / tied, 1), "rank": Ratio(better + (tied + 1) / 2, 1)}
 
 
-def melody_losses(writer: "MelodyWriter", match: Match) -> list[float]:
+def melody_losses(writer: MelodyWriter, match: Match) -> list[float]:
     """Return the nats of the line's tune under each candidate."""
     losses = line_losses(writer.model, [match.sung(words) for words in match.candidates], _HIDDEN)
     return [float(song[match.index, 0]) for song in losses]
 
 
-def lyric_losses(writer: "LyricWriter", match: Match) -> list[float]:
+def lyric_losses(writer: LyricWriter, match: Match) -> list[float]:
     """Return each candidate's nats with the tune less its nats without, so that fluency counts for nothing."""
     texts, silent = [line.text for line in match.candidates], songs.words_of(match.passage)
     with_tune, without = (
@@ -114,7 +111,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
         every = dict(pair for song in drawn for pair in song)
         some = {key: x for song in drawn for key, x in song[::_LYRIC_HEAD_TAKES] if x.passage.language == "en"}
         for head, writer, chosen in zip(HEADS, ("melody", "lyrics"), (every, some), strict=True):
-            found = systems.ask(writer, test, head, {key: _question(x, writer) for key, x in chosen.items()})
+            found = systems.ask(test, head, {key: _question(x, writer) for key, x in chosen.items()})
             answers[head] += [(chosen[key], losses) for key, losses in found.items()]
     return answers
 
@@ -159,7 +156,7 @@ def _question(match: Match, writer: str) -> Question:
         ".txt": "".join(f"{line.text}\n" for line in match.candidates),
     }
     losses = melody_losses if writer == "melody" else lyric_losses
-    return Question(inputs, lambda head: losses(head, match), numbers=CANDIDATES)
+    return Question(writer, inputs, lambda head: losses(head, match), numbers=CANDIDATES)
 
 
 def _rule_losses(match: Match) -> list[float]:

@@ -11,7 +11,7 @@ from mmsong import languages
 from mmsong.bench import songs
 from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
 from mmsong.bench.sets import TestSet, sources, training_songs
-from mmsong.bench.systems import Question, Systems
+from mmsong.bench.systems import Answers, Question, Systems
 from mmsong.bench.tables import Measures, Scores, Table, difference, published, row
 from mmsong.errors import MmsongError
 from mmsong.melody import MelodyDecoding
@@ -26,8 +26,6 @@ from mmsong.plans.terms import TERMS
 from mmsong.song import Meter, Song, validate
 
 Songs = Mapping[str, Song | None]
-Answers = dict[str, dict[str, dict[str, Song | None]]]
-"""The written songs, by set, row and song."""
 
 LABELS = {
     "features": "Given the twelve controls and learned features",
@@ -108,13 +106,19 @@ def melody_question(systems: Systems, words: Song, plan: Plan, seed: int, **opti
     if "features" in options:
         inputs[".features.mid"] = options["features"]
     options = {"plan": plan, "seed": seed, "decoding": systems.options.decoding, **options}
-    return Question(inputs, lambda writer: writer.write(words, **options), words.language)
+    return Question("melody", inputs, lambda writer: writer.write(words, **options), words.language)
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
     """Write every row's songs."""
 
-    def question(rung: str, name: str, reference: Song) -> Question:
+    def question(test: TestSet, rung: str, name: str) -> Question | None:
+        reference = test.references[name]
+        if rung == "paper" and not systems.options.paper:
+            return None
+        if rung == "features" and systems.generating and not systems.melody.model.config.has_features:
+            systems.notes.append("The model has no learned features, so that row is left out.")
+            return None
         options: dict[str, dict[str, Any]] = {
             "features": {"features": reference},
             "paper": {"decoding": "paper"},
@@ -122,18 +126,10 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
             "no-rules": {"decoding": NO_RULES},
         }
         words, plan = songs.words_of(reference, headers=rung != "words"), plan_for(rung, reference)
-        return melody_question(systems, words, plan, systems.seed(name), **options.get(rung, {}))
+        asked = melody_question(systems, words, plan, systems.seed(name), **options.get(rung, {}))
+        return replace(asked, writer="paper") if rung == "paper" else asked
 
-    answers: Answers = {test.name: {} for test in sets}
-    for test in sets:
-        for rung in test.recipe.rows:
-            if rung == "features" and systems.generating and not systems.melody.model.config.has_features:
-                systems.notes.append("The model has no learned features, so that row is left out.")
-            elif rung != "paper" or systems.options.paper:
-                questions = {name: question(rung, name, song) for name, song in test.references.items()}
-                if written := systems.ask("paper" if rung == "paper" else "melody", test, rung, questions):
-                    answers[test.name][rung] = written
-    return answers
+    return systems.ask_rows(sets, question)
 
 
 def faults(song: Song | None, reference: Song, plan: Plan) -> Measures:

@@ -14,7 +14,7 @@ import torch
 from mmsong.bench import plots
 from mmsong.bench.options import BENCHMARKS
 from mmsong.bench.tables import Cell, Row, Table
-from mmsong.files import check_writable, write_file
+from mmsong.files import write_file
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,10 @@ class Result:
         return "\n\n".join(parts) + "\n"
 
     def save(self, folder: Path, *, force: bool = False) -> None:
-        """Write NAME.json, NAME.md and the plots. If any of them exists, `force` is needed, or none is written."""
+        """Write NAME.json, NAME.md and the plots. Replacing a file needs `force`."""
         files = {folder / self._plot_name(table): plots.draw(table) for table in self.tables if table.plotted}
         files[folder / f"{self.benchmark}.json"] = self.to_json().encode()
         files[folder / f"{self.benchmark}.md"] = self.to_markdown().encode()
-        for path in files:
-            check_writable(path, force=force)
         for path, data in files.items():
             write_file(path, data, force=force)
 

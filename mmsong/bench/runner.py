@@ -13,7 +13,7 @@ from pathlib import Path
 from mmsong import __version__
 from mmsong.bench.options import Options, parse
 from mmsong.bench.results import Result, hardware
-from mmsong.bench.sets import TestSet, load_sets
+from mmsong.bench.sets import load_sets
 from mmsong.bench.systems import Systems
 from mmsong.errors import MmsongError
 
@@ -32,7 +32,9 @@ def run(name: str, words: Sequence[str] = ()) -> Result | None:
     sets = load_sets(module.BENCHMARK, options, systems.notes)
     answers = module.gather(systems, sets)
     if options.export:
-        _export_references(sets, Path(options.export).expanduser(), force=options.force)
+        for test in sets:
+            systems.export(f"references/{test.name}", {x: {".json": s, ".mid": s} for x, s in test.references.items()})
+        logger.info("wrote the inputs and references in %s", options.export)
         return None
     if "outputs" in module.BENCHMARK.keys and not systems.asked:
         raise MmsongError(
@@ -72,14 +74,6 @@ def _check_places(systems: Systems, out: Path) -> None:
         written += [systems.songs_folder] * systems.generating
     if not options.force and (there := next((path for path in written if path.exists()), None)):
         raise MmsongError(f"{there}: it exists. Choose another folder, or replace it with force=true.")
-
-
-def _export_references(sets: Sequence[TestSet], folder: Path, *, force: bool) -> None:
-    for test in sets:
-        for name, song in test.references.items():
-            for ending in (".json", ".mid"):
-                song.save(folder / "references" / test.name / f"{name}{ending}", force=force)
-    logger.info("wrote %s and %s", folder / "inputs", folder / "references")
 
 
 def _command(name: str, options: Options) -> str:

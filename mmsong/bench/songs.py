@@ -10,7 +10,7 @@ from typing import TypeVar
 from mmsong.metrics import floors
 from mmsong.song import Key, Line, Meter, Song, Syllable, Tempo
 from mmsong.song.labels import wording
-from mmsong.song.transforms import shift_line
+from mmsong.song.transforms import map_notes, shift_line
 
 Change = TypeVar("Change", Meter, Key, Tempo)
 
@@ -82,18 +82,15 @@ def shifted_words(song: Song, seed: int) -> Song:
 
 def shuffled_pitches(song: Song, seed: int) -> Song:
     """Shuffle the song's pitches, and keep its rhythm."""
-    pitches, shuffled = [note.pitch for note in song.notes], song.copy()
+    pitches = [note.pitch for note in song.notes]
     random.Random(seed).shuffle(pitches)
-    for syllable in shuffled.syllables:
-        syllable.notes = [replace(note, pitch=pitches.pop()) for note in syllable.notes]
-    return shuffled
+    return replace(song, lines=[map_notes(x, lambda note: replace(note, pitch=pitches.pop())) for x in song.lines])
 
 
 def other_words(song: Song, others: Sequence[Song], seed: int) -> Song | None:
     """Give each line the words of another song's line. Return None if the others have no line long enough."""
-    if not (donors := _donors(song, others, None, seed)):
-        return None
-    return replace(song, lines=[with_words(line, donor) for line, (_, donor) in zip(song.lines, donors, strict=True)])
+    donors = _donors(song, others, None, seed)
+    return on_tune(replace(song, lines=[line for _, line in donors]), song) if donors else None
 
 
 def other_tune(song: Song, others: Sequence[Song], seed: int) -> Song | None:

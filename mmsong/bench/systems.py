@@ -7,14 +7,13 @@ them, and an export writes each question's inputs under them.
 import logging
 import math
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import mmsong
 from mmsong import formats
 from mmsong.bench.options import Options, declared
 from mmsong.bench.sets import TestSet
@@ -24,14 +23,15 @@ from mmsong.errors import MmsongError
 from mmsong.files import write_file
 from mmsong.formats.charset import decode
 from mmsong.generation import fingerprint
+from mmsong.lyrics import LyricWriter
+from mmsong.melody import MelodyWriter
 from mmsong.plans import Plan
 from mmsong.song import Song
 
-if TYPE_CHECKING:
-    from mmsong.lyrics import LyricWriter
-    from mmsong.melody import MelodyWriter
-
 logger = logging.getLogger(__name__)
+
+Answers = dict[str, dict[str, dict[str, Any]]]
+"""Each answer, or None for a failure, by set, row and song."""
 
 _NUMBERS = ".csv"
 
@@ -40,9 +40,10 @@ _NUMBERS = ".csv"
 class Question:
     """One task for a system. `inputs` is all that it is given, keyed by the extension of its file in an export.
 
-    `answer` takes our writer and returns a song or, if `numbers` says how many, a list of numbers.
+    `answer` takes the `Systems.writer` that `writer` names, and returns a song or, if `numbers` says how many, numbers.
     """
 
+    writer: str
     inputs: Mapping[str, Song | Plan | str]
     answer: Callable[[Any], Any]
     language: str | None = None
@@ -62,12 +63,12 @@ class Systems:
     _rivals: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def melody(self) -> "MelodyWriter":
+    def melody(self) -> MelodyWriter:
         """The melody head."""
         return self.load("melody", "melody", self.options.model, self.options.adapter)
 
     @cached_property
-    def lyrics(self) -> "LyricWriter":
+    def lyrics(self) -> LyricWriter:
         """The lyric head."""
         if declared(self.benchmark).head == "lyrics":
             return self.load("lyrics", "lyrics", self.options.model, self.options.adapter)
@@ -75,7 +76,7 @@ class Systems:
 
     def load(self, head: str, label: str, source: str | None, adapter: str | None = None) -> Any:
         """Load a writer of the `melody` or `lyrics` head, and record its weights in the result under `label`."""
-        kind: Any = mmsong.MelodyWriter if head == "melody" else mmsong.LyricWriter
+        kind: Any = MelodyWriter if head == "melody" else LyricWriter
         writer = kind.from_pretrained(source, self.options.device, adapter=adapter)
         model = writer.model if head == "melody" else writer.model_for(self.options.language)
         getattr(model, "lm", None)  # A language model that cannot be fetched must stop the run, not fail each song.
@@ -106,8 +107,8 @@ class Systems:
         """Return a seed for one song, or for one use of it."""
         return seed_of(self.options.seed, *parts)
 
-    def ask(self, head: str, test: TestSet, row: str, questions: Mapping[str, Question | None]) -> dict[str, Any]:
-        """Put each song's question to a `writer`, or look it up in the outputs. Return the answers, None for a failure.
+    def ask(self, test: TestSet, row: str, questions: Mapping[str, Question | None]) -> dict[str, Any]:
+        """Put each song's question to its writer, or look it up in the outputs. Return the answers, None for a failure.
 
         A question is None if an earlier failure left it without input. The result is empty in an export, and for a
         row that is not in the set or not in the folder of outputs.
@@ -116,22 +117,30 @@ class Systems:
         if row not in test.recipe.rows or not questions:
             return {}
         if self.options.export:
-            self._export(Path(self.options.export).expanduser() / "inputs" / place, questions)
+            self.export(f"inputs/{place}", {name: x.inputs for name, x in questions.items() if x})
             return {}
         if self.options.outputs and not (Path(self.options.outputs).expanduser() / place).is_dir():
             self.notes.append(f"The outputs have no folder `{place}`, so that row is left out.")
             return {}
-        writer = self.writer(head) if self.generating else None
         logger.info("%s: %d to do", place, len(questions))
         self.asked += len(questions)
         answers: dict[str, Any] = dict.fromkeys(questions)
         for name, question in questions.items():
             if question is None:
                 self.fail(f"{place}/{name}", "no input", "it has no input")
-            elif writer is None:
+            elif not self.generating:
                 answers[name] = self._read(f"{place}/{name}", question)
             else:
-                answers[name] = self._generate(f"{place}/{name}", question, writer)
+                answers[name] = self._generate(f"{place}/{name}", question, self.writer(question.writer))
+        return answers
+
+    def ask_rows(self, sets: Sequence[TestSet], question: Callable[[TestSet, str, str], Question | None]) -> Answers:
+        """Ask `question(set, row, song)` for every row of every set. It returns None to leave a song out of a row."""
+        answers: Answers = {test.name: {} for test in sets}
+        for test, row in ((x, row) for x in sets for row in x.recipe.rows):
+            questions = {name: x for name in test.references if (x := question(test, row, name))}
+            if found := self.ask(test, row, questions):
+                answers[test.name][row] = found
         return answers
 
     def score(self, place: str, answers: Mapping[str, Any], measure: Callable[[str, Any], Measures]) -> Scores:
@@ -151,7 +160,6 @@ class Systems:
 
     def _generate(self, name: str, question: Question, writer: Any) -> Any:
         path = self._emptied / name
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with hushed():
                 answer = question.answer(writer)
@@ -190,19 +198,16 @@ class Systems:
             self.fail(name, "unreadable", error)
             return None
 
-    def _export(self, folder: Path, questions: Mapping[str, Question | None]) -> None:
-        for name, question in questions.items():
-            for ending, item in (question.inputs if question else {}).items():
-                path = folder / f"{name}{ending}"
+    def export(self, place: str, files: Mapping[str, Mapping[str, Song | Plan | str]]) -> None:
+        """Write each song's files, keyed by their extensions, into a folder of the export."""
+        for name, items in files.items():
+            for ending, item in items.items():
+                path = Path(f"{self.options.export}/{place}/{name}{ending}").expanduser()
                 if isinstance(item, Song):
                     item.save(path, force=self.options.force)
                 else:
                     text = item.to_yaml() if isinstance(item, Plan) else item
                     write_file(path, text.encode(), force=self.options.force)
-
-    def _record(self, head: str, source: str | None, model: Any) -> None:
-        name = "shipped" if source is None else "a local folder" if Path(source).expanduser().is_dir() else source
-        self.models[head] = {"name": name, "sha256": fingerprint(model.name_or_path), "device": str(model.device)}
 
 
 @contextmanager

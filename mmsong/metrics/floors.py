@@ -11,8 +11,9 @@ from statistics import fmean
 
 from mmsong.errors import MmsongError
 from mmsong.metrics.views import require_notes, tune
-from mmsong.song import Key, Note, Song
+from mmsong.song import Song
 from mmsong.song.key import find_key
+from mmsong.song.transforms import shift_key, shift_line
 
 
 def in_key_of(reference: Song, estimate: Song) -> Song:
@@ -28,17 +29,10 @@ def in_key_of(reference: Song, estimate: Song) -> Song:
     if not shifts:
         raise MmsongError("the melody is too wide to transpose. Check that it is the vocal line (`track=`).")
     shift = min(shifts, key=lambda shift: abs(shift - gap))
-
-    def moved(notes: list[Note]) -> list[Note]:
-        return [replace(note, pitch=note.pitch + shift) for note in notes]
-
-    song = replace(estimate.copy(), chords=[], source=None)
-    song.keys = [Key.from_tonic((key.tonic + shift) % 12, key.minor, key.onset) for key in song.keys]
-    vocals = [] if song.has_melody else [track for track in song.accompaniment if track.vocal]
-    song.accompaniment = [replace(track, notes=moved(track.notes)) for track in vocals]
-    for syllable in song.syllables:
-        syllable.notes = moved(syllable.notes)
-    return song
+    vocals = [] if estimate.has_melody else [track for track in estimate.accompaniment if track.vocal]
+    tracks = [replace(track, notes=[replace(x, pitch=x.pitch + shift) for x in track.notes]) for track in vocals]
+    lines, keys = [shift_line(line, shift) for line in estimate.lines], [shift_key(x, shift) for x in estimate.keys]
+    return replace(estimate.copy(), lines=lines, keys=keys, accompaniment=tracks, chords=[], source=None)
 
 
 def shift_words(song: Song, by: int = 1) -> Song:

@@ -9,14 +9,10 @@ that is undefined for a song is NaN, or an empty `Ratio`. None is better when hi
 import math
 from bisect import bisect_right
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import require_notes
-from mmsong.song import Line, Note, Song, Syllable
-
-if TYPE_CHECKING:
-    from muspy import Music
+from mmsong.song import Note, Song
 
 _STEPS_PER_QUARTER = 24  # muspy's default. Groove consistency rises with the resolution, so it must be fixed.
 
@@ -36,18 +32,14 @@ def leaps(song: Song, semitones: int = 5) -> Ratio:
 
 def scale_consistency(song: Song) -> float:
     """Return the share of notes in the major or natural minor scale that holds most of them."""
-    import muspy
-
     require_notes(song)
-    return float(muspy.scale_consistency(_music(song.notes, song.ticks_per_quarter)))
+    return _muspy("scale_consistency", song.notes)
 
 
 def pitch_class_entropy(song: Song) -> float:
     """Return the entropy of the notes' pitch classes, in bits."""
-    import muspy
-
     require_notes(song)
-    return abs(float(muspy.pitch_class_entropy(_music(song.notes, song.ticks_per_quarter))))
+    return abs(_muspy("pitch_class_entropy", song.notes))
 
 
 def groove_consistency(song: Song) -> float:
@@ -56,8 +48,6 @@ def groove_consistency(song: Song) -> float:
     It runs from the bar of the first onset to that of the last, and is NaN if those are one bar, if the metre is
     unknown, or if it changes among them. Most places are empty, so any melody scores near 1.
     """
-    import muspy
-
     require_notes(song)
     bars = list(song.bars())
     starts = [bar.onset for bar in bars]
@@ -71,12 +61,12 @@ def groove_consistency(song: Song) -> float:
         (number - first) * length + round((note.onset - starts[number]) * _STEPS_PER_QUARTER / song.ticks_per_quarter)
         for number, note in placed
     }
-    music = _music([Note(step, 1, 60) for step in sorted(steps)], _STEPS_PER_QUARTER)
-    music.tracks[0].notes[-1].duration = 0  # muspy counts one more bar if a note ends on the last bar line.
-    return float(muspy.groove_consistency(music, length))
+    # The notes have no length, since muspy counts one more bar if a note ends on the last bar line.
+    return _muspy("groove_consistency", [Note(step, 0, 60) for step in sorted(steps)], length)
 
 
-def _music(notes: list[Note], ticks_per_quarter: int) -> "Music":
-    from mmsong.formats.bridges import to_muspy
+def _muspy(metric: str, notes: list[Note], *arguments: int) -> float:
+    import muspy
 
-    return to_muspy(Song([Line([Syllable(notes=[note]) for note in notes])], ticks_per_quarter=ticks_per_quarter))
+    track = muspy.Track(notes=[muspy.Note(note.onset, note.pitch, note.duration) for note in notes])
+    return float(getattr(muspy, metric)(muspy.Music(resolution=_STEPS_PER_QUARTER, tracks=[track]), *arguments))

@@ -24,6 +24,10 @@ _MEASURES = {
     "training": pairs.training,
     "octuple": pairs.octuple_ids,
 }
+_COMPARISONS = (
+    ("faster", "Times faster", "The ratio is the other side's time over ours.", "least"),
+    ("cost", "Times the cost", "The ratio is ours over the other side's.", "most"),
+)
 BENCHMARK = Benchmark(tuple(_MEASURES))
 
 
@@ -42,24 +46,14 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> list[Pair]:
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], found: list[Pair]) -> list[Table]:
     """Tabulate the gains, the costs and the distances from the memory-bandwidth limit."""
-    sides = {"ours": "ours", "against": "against"}
-    return [
-        Table(
-            "faster",
-            "Times faster",
-            "The ratio is the other side's time over ours.",
-            {**sides, "ratio": "times faster", "aim": "aim, at least"},
-            [_row(x, ours=x.ours, against=x.against, ratio=x.against / x.ours, aim=x.aim) for x in found if not x.cost],
-        ),
-        Table(
-            "cost",
-            "Times the cost",
-            "The ratio is ours over the other side's.",
-            {**sides, "ratio": "times the cost", "aim": "aim, at most"},
-            [_row(x, ours=x.ours, against=x.against, ratio=x.ours / x.against, aim=x.aim) for x in found if x.cost],
-        ),
-        _limits([pair for pair in found if pair.traffic]),
-    ]
+    tables = []
+    for key, title, note, bound in _COMPARISONS:
+        columns = {"ours": "ours", "against": "against", "ratio": title.lower(), "aim": f"aim, at {bound}"}
+        chosen = [pair for pair in found if pair.cost == (key == "cost")]
+        ratios = [x.ours / x.against if x.cost else x.against / x.ours for x in chosen]
+        rows = [_row(x, ours=x.ours, against=x.against, ratio=ratios.pop(0), aim=x.aim) for x in chosen]
+        tables.append(Table(key, title, note, columns, rows))
+    return [*tables, _limits([pair for pair in found if pair.traffic])]
 
 
 def _limits(found: list[Pair]) -> Table:
