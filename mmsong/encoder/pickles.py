@@ -41,7 +41,9 @@ class _Inert(dict[Any, Any]):
     __init__ = __call__ = __setstate__ = append = extend = add = _ignore
 
 
-class _Unpickler(pickle.Unpickler):
+class InertUnpickler(pickle.Unpickler):
+    """Reads plain data as it is, and gives a stand-in for anything else."""
+
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file)
         self.types: dict[str, torch.dtype] = {}
@@ -55,27 +57,29 @@ class _Unpickler(pickle.Unpickler):
         return key
 
 
-def read_tensors(path: Path, section: str) -> dict[str, Tensor]:
-    """Return the tensors, by name, in one entry of a saved dict. Both of torch's formats are read."""
+def read_tensors(path: Path, section: str | None = None) -> dict[str, Tensor]:
+    """Return the tensors, by name, in a saved dict or in one `section` of it. Both of torch's formats are read."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             top = archive.namelist()[0].partition("/")[0]
-            reader = _Unpickler(archive.open(f"{top}/data.pkl"))
-            return _tensors(reader.load()[section], reader.types, lambda key: archive.read(f"{top}/data/{key}"))
+            reader = InertUnpickler(archive.open(f"{top}/data.pkl"))
+            return _tensors(reader.load(), section, reader.types, lambda key: archive.read(f"{top}/data/{key}"))
     with path.open("rb") as file:
         for _ in ("magic number", "version", "system"):
-            _Unpickler(file).load()
-        reader, data = _Unpickler(file), {}
+            InertUnpickler(file).load()
+        reader, data = InertUnpickler(file), {}
         saved = reader.load()
-        for key in _Unpickler(file).load():
+        for key in InertUnpickler(file).load():
             data[key] = file.read(int.from_bytes(file.read(8), "little") * reader.types[key].itemsize)
-    return _tensors(saved[section], reader.types, data.__getitem__)
+    return _tensors(saved, section, reader.types, data.__getitem__)
 
 
-def _tensors(saved: dict[str, Any], types: dict[str, torch.dtype], read: Callable[[str], bytes]) -> dict[str, Tensor]:
+def _tensors(saved: Any, section: str | None, types: dict[str, Any], read: Callable[[str], bytes]) -> dict[str, Tensor]:
     tensors = {}
-    for name, value in saved.items():
+    for name, value in (saved[section] if section else saved).items():
         if type(value).__name__ == "_rebuild_tensor_v2":
             key, offset, shape, strides, *_ = value.arguments
             tensors[name] = torch.frombuffer(bytearray(read(key)), dtype=types[key]).as_strided(shape, strides, offset)
+    if not tensors:
+        raise ValueError("it holds no tensors")
     return tensors

@@ -16,11 +16,6 @@ def pick_device(name: str | None = None) -> torch.device:
     return torch.device(name)
 
 
-def training_device() -> torch.device:
-    """Return CUDA if present, else Apple's MPS, else the CPU. Writing uses MPS only on request: its steps are small."""
-    return torch.device("mps") if not torch.cuda.is_available() and torch.backends.mps.is_available() else pick_device()
-
-
 def has_bf16(device: torch.device) -> bool:
     """Tell whether the device multiplies in bfloat16 natively. Emulating it is slower than fp32."""
     if device.type == "cuda":

@@ -1,18 +1,16 @@
 """Converts the CSL-L2M authors' checkpoints into a `MelodyModel`. No code in a pickle is run."""
 
 import io
-import pickle
 import re
 from pathlib import Path
-from typing import NoReturn
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from mmsong.encoder import pickles
 from mmsong.errors import MmsongError
 from mmsong.generation import SHIPPED, Source
 from mmsong.melody.conditions import TABLE, TONES
@@ -132,31 +130,15 @@ def _renamed(theirs: Weights, prefixes: dict[str, str]) -> Weights:
 
 def _weights(path: Source) -> Weights:
     try:
-        if Path(path).suffix == ".safetensors":
-            return load_file(path)
-        return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (
-        OSError,
-        SafetensorError,
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
+        return load_file(path) if Path(path).suffix == ".safetensors" else pickles.read_tensors(Path(path))
+    except Exception as error:  # A damaged pickle can raise nearly anything.
         raise MmsongError(f"{path}: it cannot be read as a file of plain weights. Check the path.") from error
-
-
-class _PlainData(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 
 
 def _vocabulary(path: Source) -> list[str]:
     """Read a vocabulary's tokens, in the order of their ids."""
     try:
-        ids, _ = _PlainData(io.BytesIO(Path(path).read_bytes())).load()
+        ids, _ = pickles.InertUnpickler(io.BytesIO(Path(path).read_bytes())).load()
         return [str(token) for token in sorted(ids, key=ids.get)]
-    except (OSError, pickle.UnpicklingError, EOFError, ValueError, TypeError, AttributeError, LookupError) as error:
+    except Exception as error:
         raise MmsongError(f"{path}: it cannot be read as a pickled pair of plain dicts. Check the path.") from error

@@ -18,7 +18,7 @@ from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
 from mmsong.files import data_home
 from mmsong.generation import ModelConfig
-from mmsong.modeling.devices import has_bf16, training_device
+from mmsong.modeling.devices import has_bf16, pick_device
 from mmsong.settings import check_keys, convert
 from mmsong.song import Song
 from mmsong.training.examples import Example, Stored
@@ -135,8 +135,9 @@ class Task(ABC, Generic[T]):
 
 
 def device_of(recipe: Recipe) -> torch.device:
-    """Return the kind of device that a recipe trains on here."""
-    return torch.device("cpu") if recipe.train.device == "cpu" else training_device()
+    """Return the device that a recipe trains on. Unlike writing, whose steps are small, it takes MPS by default."""
+    mps = torch.backends.mps.is_available() and not torch.cuda.is_available()
+    return torch.device("cpu" if recipe.train.device == "cpu" else "mps" if mps else pick_device())
 
 
 def _prepared_package(songs: str) -> Path:
