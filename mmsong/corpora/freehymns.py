@@ -13,7 +13,8 @@ from mmsong.formats import abc
 from mmsong.formats.charset import decode
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.options import ReadOptions
-from mmsong.formats.score import Lyric, Measure, Score, WrittenNote, perform
+from mmsong.formats.score import perform
+from mmsong.formats.score.model import Lyric, Measure, Score, WrittenNote
 from mmsong.formats.score.repeats import playing_order
 from mmsong.formats.score.timeline import in_force
 from mmsong.song import ELISION

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from mmsong.errors import MmsongError
+from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.song import Song
 from mmsong.song.serial import from_dict, to_dict
@@ -11,17 +12,14 @@ from mmsong.song.serial import from_dict, to_dict
 
 def read(data: bytes, options: ReadOptions) -> Song:
     """Read a JSON file, which is UTF-8, -16 or -32 unless `options.encoding` says otherwise."""
+    text = decode(data, options.encoding) if options.encoding else data
     try:
-        content = json.loads(data.decode(options.encoding).removeprefix("\ufeff") if options.encoding else data)
+        content = json.loads(text)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise MmsongError(f"it is not valid JSON at {place} ({error.msg}). Mend it there.") from error
     except UnicodeError as error:
-        raise MmsongError(
-            f"it is not {options.encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding with `encoding=`."
-        ) from error
-    except LookupError as error:
-        raise MmsongError(f"{options.encoding!r} is not an encoding. Give one such as utf-8 or gbk.") from error
+        raise MmsongError("it is not UTF-8 text. Save it as UTF-8, or name its encoding with `encoding=`.") from error
     except (RecursionError, ValueError) as error:
         raise MmsongError("it has deeper nesting, or a longer number, than any song has. Give a song.") from error
     return from_dict(content)

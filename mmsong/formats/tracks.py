@@ -44,7 +44,7 @@ def _midi(source: Source) -> list[Listed]:
 def _musicxml(source: Source) -> list[Listed]:
     from mmsong.formats.musicxml.document import parse_score
     from mmsong.formats.musicxml.parser import read_score
-    from mmsong.formats.score import singers_of
+    from mmsong.formats.score.performance import singers_of
 
     score = read_score(parse_score(source.data, source.where.encoding))
     singers = singers_of(score.parts, source.where.track)

@@ -99,7 +99,7 @@ def parse_chord(symbol: str) -> Harmony | None:
     for base in sorted((base for base in _SUFFIXES if suffix.startswith(base)), key=len, reverse=True):
         degrees = _parse_degrees(suffix[len(base) :], _SUFFIXES[base])
         if degrees is not None:
-            return Harmony(_place(root) * 7 % 12, _SUFFIXES[base], _place(bass or root) * 7 % 12, degrees)
+            return Harmony(place_of(root) * 7 % 12, _SUFFIXES[base], place_of(bass or root) * 7 % 12, degrees)
     return None
 
 
@@ -149,7 +149,7 @@ def transpose_chord(symbol: str, semitones: int, key: Key | None = None) -> str:
     parts = split_chord(symbol)
     if not parts or semitones % 12 == 0:
         return symbol
-    old = _place(parts[0])
+    old = place_of(parts[0])
     minor = parts[1].startswith(("m", "dim", "-", "°")) and not parts[1].startswith("ma")
     return shift_chord(symbol, _place_in_key(old * 7 + semitones, key, minor) - old)
 
@@ -161,7 +161,11 @@ def shift_chord(symbol: str, fifths: int) -> str:
         return symbol
     root, suffix, bass = parts
     suffix = f"({suffix})" if suffix[:1] in ("b", "#") else suffix  # Else it would pass for the root's accidental.
-    return note_name(_place(root) + fifths) + suffix + (f"/{note_name(_simple(_place(bass) + fifths))}" if bass else "")
+    return (
+        note_name(place_of(root) + fifths)
+        + suffix
+        + (f"/{note_name(_simple(place_of(bass) + fifths))}" if bass else "")
+    )
 
 
 def from_harte(label: str) -> str | None:
@@ -173,7 +177,7 @@ def from_harte(label: str) -> str | None:
     symbol = root + (quality_suffix(_SUFFIXES[quality]) if quality in _SUFFIXES else quality) + added
     if not step:
         return symbol
-    return f"{symbol}/{note_name(_place(root) + 7 * _alter(sign) + (2 * int(step) - 1) % 7 - 1)}"
+    return f"{symbol}/{note_name(place_of(root) + 7 * _alter(sign) + (2 * int(step) - 1) % 7 - 1)}"
 
 
 def quality_suffix(quality: str) -> str:
@@ -191,7 +195,8 @@ def _alter(name: str) -> int:
     return name.count("#") - name.count("b")
 
 
-def _place(name: str) -> int:
+def place_of(name: str) -> int:
+    """Return the place of a note name on the line of fifths."""
     return _LETTERS.index(name[0]) - 1 + 7 * _alter(name[1:])
 
 

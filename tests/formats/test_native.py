@@ -111,7 +111,7 @@ def test_an_error_names_the_place(old, new, message):
 
 def test_another_encoding_must_be_named():
     data = MINIMAL.replace("riv", "春").encode("gbk")
-    with pytest.raises(MmsongError, match="--encoding"):
+    with pytest.raises(MmsongError, match="`encoding=`"):
         read(data)
     assert native.read(data, ReadOptions(encoding="gbk")).text == "春"
 

@@ -5,7 +5,8 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from mmsong.formats.abc.fields import unescape
-from mmsong.formats.score import Lyric, WrittenNote, elide
+from mmsong.formats.score.assembly import elide
+from mmsong.formats.score.model import Lyric, WrittenNote
 
 _TOKEN = re.compile(r"(?:\\.|[^\s\-_*|])+|\s+|.")
 _VERSE_NUMBER = re.compile(r"^\s*[0-9]{1,2}(?:\.(?![0-9])|\))[~\s]*")

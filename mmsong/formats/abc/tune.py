@@ -9,7 +9,9 @@ from mmsong.formats.abc import fields
 from mmsong.formats.abc.lyrics import notes_needed, place_words, split_words
 from mmsong.formats.abc.music import apply_symbol, read_symbols
 from mmsong.formats.abc.voice import VoiceState
-from mmsong.formats.score import Measure, Part, Score, add_changes, assemble, singers_of
+from mmsong.formats.score.assembly import add_changes, assemble
+from mmsong.formats.score.model import Measure, Part, Score
+from mmsong.formats.score.performance import singers_of
 from mmsong.formats.text import section_label
 from mmsong.song import Key
 from mmsong.song.chords import is_chord, parse_chord

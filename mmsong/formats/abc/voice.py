@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from mmsong.errors import MmsongError
 from mmsong.formats.abc.fields import ACCIDENTALS, Signature
-from mmsong.formats.score import LONG_SLUR, TICKS, Measure, Signs, WrittenNote, new_chord
+from mmsong.formats.score.assembly import new_chord
+from mmsong.formats.score.model import LONG_SLUR, TICKS, Measure, Signs, WrittenNote
 from mmsong.song import Key, Meter
 from mmsong.song.validation import MAX_QUARTERS, check_limit
 

@@ -9,7 +9,8 @@ from itertools import accumulate, pairwise
 from mmsong.errors import MmsongError
 from mmsong.formats.humdrum.spines import WORD_SPINES, Spine, Staff, rearrange
 from mmsong.formats.humdrum.tokens import parse_key, parse_length, read_chord
-from mmsong.formats.score import TICKS, Measure, Score, WrittenNote, add_changes, assemble
+from mmsong.formats.score.assembly import add_changes, assemble
+from mmsong.formats.score.model import TICKS, Measure, Score, WrittenNote
 from mmsong.formats.text import section_label
 from mmsong.song import Key, Meter
 from mmsong.song.validation import MAX_NOTES, check_limit

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from mmsong.errors import MmsongError
 from mmsong.formats.humdrum.tokens import parse_sound, parse_word
-from mmsong.formats.score import LONG_SLUR, TICKS, Lyric, Part, WrittenNote, elide, new_chord
+from mmsong.formats.score.assembly import elide, new_chord
+from mmsong.formats.score.model import LONG_SLUR, TICKS, Lyric, Part, WrittenNote
 from mmsong.song.validation import MAX_QUARTERS, check_limit
 
 WORD_SPINES = ("silbe", "text")
@@ -65,14 +66,14 @@ class Spine:
 
     def sound(self, token: str) -> list[WrittenNote]:
         """Move on by a `**kern` token. Return its notes from the top down; a rest or a grace note has none."""
-        sound, onset = parse_sound(token), round(self.now * TICKS)
-        self.now += sound.quarters
+        (quarters, tokens), onset = parse_sound(token), round(self.now * TICKS)
+        self.now += quarters
         check_limit(int(self.now), MAX_QUARTERS, "quarter notes of time")
-        notes = new_chord(onset, round(self.now * TICKS), sound.pitches, "1" if self.first else "2")
+        notes = new_chord(onset, round(self.now * TICKS), tokens, "1" if self.first else "2")
         for note in self.last:
-            note.tie_start |= note.pitch in sound.tied_back
+            note.tie_start |= bool({"]", "_"} & set(tokens.get(note.pitch or 0, "")))
         for note in notes:
-            note.tie_start = note.pitch in sound.tied
+            note.tie_start = bool({"[", "_"} & set(tokens[note.pitch or 0]))
             note.tie_stop = any(last.tie_start and last.pitch == note.pitch for last in self.last)
         self.last = notes or self.last
         return notes

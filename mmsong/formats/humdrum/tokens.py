@@ -2,26 +2,16 @@
 
 import html
 import re
-from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
-from mmsong.formats.score import TICKS, Lyric, elide
+from mmsong.formats.score.assembly import elide
+from mmsong.formats.score.model import TICKS, Lyric
 from mmsong.song import Key, parse_pitch
 from mmsong.song.chords import NO_CHORD, QUALITIES, from_harte, quality_suffix
 
 _RECIP = re.compile(r"([0-9]+)(?:%([0-9]+))?")
 _PITCH = re.compile(r"([A-Ga-g])\1*")
 _KEY = re.compile(r"\*([A-Ga-g])([#-]?):(?:[a-z]{3})?")
-
-
-@dataclass(frozen=True, slots=True)
-class Sound:
-    """A `**kern` token: its length in quarters (0 for a grace note), its pitches, and those tied on and back."""
-
-    quarters: float
-    pitches: tuple[int, ...]
-    tied: tuple[int, ...]
-    tied_back: tuple[int, ...]
 
 
 def parse_length(token: str) -> float:
@@ -37,11 +27,11 @@ def parse_length(token: str) -> float:
     raise MmsongError(f"{token[:20]!r} has a length that cannot be played. Write one like 4, 8. or 12.")
 
 
-def parse_sound(token: str) -> Sound:
-    """Read a note, rest or chord. A chord lasts as long as its first note."""
+def parse_sound(token: str) -> tuple[float, dict[int, str]]:
+    """Read a note, rest or chord as its length in quarters (that of its first note), and each pitch's own token."""
     parts = [part for part in token.split() if "q" not in part.lower()]
     quarters = parse_length(parts[0]) if parts else 0
-    notes = []
+    notes = {}
     for part in parts:
         if "r" in part:
             continue
@@ -52,13 +42,8 @@ def parse_sound(token: str) -> Sound:
         pitch = parse_pitch(f"{match[1]}4") + 12 * octaves + part.count("#") - part.count("-")
         if not 0 <= pitch <= 127:
             raise MmsongError(f"the note {part[:20]} is out of range. Check its octave.")
-        notes.append((pitch, part))
-    return Sound(
-        quarters,
-        tuple(pitch for pitch, _ in notes),
-        tuple(pitch for pitch, part in notes if "[" in part or "_" in part),
-        tuple(pitch for pitch, part in notes if "]" in part or "_" in part),
-    )
+        notes[pitch] = part
+    return quarters, notes
 
 
 def parse_word(token: str) -> Lyric | None:

@@ -7,6 +7,7 @@ steady lag and some scatter around it.
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ class Fit:
     def score(self) -> float:
         """Their harmonic mean, in which a lyric without a note counts for more than a note without a lyric."""
         return 3 * self.hit * self.cover / (self.hit + 2 * self.cover) if self.hit else 0.0
+
+
+_worth = attrgetter("worth")
 
 
 class _Chain(NamedTuple):
@@ -81,7 +85,3 @@ def pair(ticks: Sequence[int], onsets: Sequence[int], quarter: int) -> list[int 
     while last.before:
         notes[last.lyric], last = last.note, last.before
     return notes
-
-
-def _worth(chain: _Chain) -> float:
-    return chain.worth

@@ -2,8 +2,7 @@
 
 from mmsong.formats.midi.conductor import conductor_events
 from mmsong.formats.midi.events import COPYRIGHT, KEY, LYRIC, METER, TEMPO, TEXT, TRACK_NAME, Event, Sequence, parse
-from mmsong.formats.midi.reader import Where
-from mmsong.formats.midi.record import is_record
+from mmsong.formats.midi.record import Where, is_record
 from mmsong.formats.midi.streams import Stream, find_streams, is_header
 from mmsong.formats.midi.words import title_headers
 from mmsong.song import Song

@@ -5,6 +5,7 @@ signature or running status after SysEx; here an event that nobody looks at is c
 """
 
 import struct
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def parse(data: bytes) -> Sequence:
         raise MmsongError(f"it is a type {kind} MIDI file, whose tracks are not one song. Export it as type 0 or 1.")
     if not 0 < division < 0x8000:
         raise MmsongError("its time is not counted in beats (SMPTE timing). Export it with ticks per quarter note.")
-    sequence, budget = Sequence(division, [], kind), _Budget()
+    sequence, budget = Sequence(division, [], kind), Counter[str]()
     position += 8 + size
     while len(sequence.tracks) < count:
         position = data.find(b"MTrk", position)
@@ -72,12 +73,6 @@ def parse(data: bytes) -> Sequence:
     return sequence
 
 
-@dataclass(slots=True)
-class _Budget:
-    events: int = 0
-    notes: int = 0
-
-
 def _number(data: bytes, position: int) -> tuple[int, int]:
     """Return a variable-length number, and the position after it."""
     value = 0
@@ -88,7 +83,7 @@ def _number(data: bytes, position: int) -> tuple[int, int]:
     raise IndexError
 
 
-def _parse_track(data: bytes, budget: _Budget) -> list[Event]:
+def _parse_track(data: bytes, budget: Counter[str]) -> list[Event]:
     """Parse a track's events. Raise IndexError where the bytes are not events."""
     events: list[Event] = []
     position = tick = running = 0
@@ -110,11 +105,11 @@ def _parse_track(data: bytes, budget: _Budget) -> list[Event]:
             raise IndexError
         events.append(Event(tick, status, data[position : position + size]))
         position += size
-        budget.events += 1
-        budget.notes += status & 0xFFF0 == NOTE_ON and data[position - 1] > 0
-        if budget.events > MAX_EVENTS or budget.notes > MAX_NOTES:
-            check_limit(budget.notes, MAX_NOTES, "notes")
-            check_limit(budget.events, MAX_EVENTS, "MIDI events")
+        budget["events"] += 1
+        budget["notes"] += status & 0xFFF0 == NOTE_ON and data[position - 1] > 0
+        if budget["events"] > MAX_EVENTS or budget["notes"] > MAX_NOTES:
+            check_limit(budget["notes"], MAX_NOTES, "notes")
+            check_limit(budget["events"], MAX_EVENTS, "MIDI events")
         if status == END:
             break
     return events

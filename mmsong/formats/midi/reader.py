@@ -1,16 +1,16 @@
 """A MIDI or karaoke file to a song."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from mmsong.errors import MmsongError
 from mmsong.formats.midi import dialects
 from mmsong.formats.midi.conductor import doubt_keys, read_conductor
 from mmsong.formats.midi.events import parse
 from mmsong.formats.midi.parts import Part, choose, read_parts
-from mmsong.formats.midi.record import read_record
+from mmsong.formats.midi.record import Where, read_record
 from mmsong.formats.midi.setting import fill_wordless, set_words, splitter, unaligned
-from mmsong.formats.midi.streams import Stream, choose_stream, decode_events, find_streams
+from mmsong.formats.midi.streams import choose_stream, decode_events, find_streams
 from mmsong.formats.midi.voice import likeliest, match
 from mmsong.formats.midi.words import Words, read_title, read_words
 from mmsong.formats.options import ReadOptions
@@ -21,41 +21,25 @@ from mmsong.song.vocal import top_line
 logger = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Where:
-    """What was read from a file, and from where in it.
-
-    `parts` hold the vocal line, the main one first. `ticks` has the time of each syllable where the words
-    are not aligned.
-    """
-
-    song: Song
-    parts: list[Part] = field(default_factory=list)
-    stream: Stream | None = None
-    ticks: list[int] = field(default_factory=list)
-    keys_meant: bool = False
-
-
 def read(data: bytes, options: ReadOptions) -> Song:
     """Read a MIDI file of type 0 or 1, or a karaoke file."""
     sequence = parse(data)
     parts, streams = read_parts(sequence, options.encoding), find_streams(sequence)
     candidates = choose(parts, options.track, options.channel)
-    song = Song(ticks_per_quarter=sequence.ticks_per_quarter)
-    read_conductor(sequence, song)
     record = read_record(sequence, streams, parts)
     chosen = options.track is not None or options.channel is not None
+    encoding = options.encoding
     if record and (not chosen or any(part in candidates for part in record.parts[:1])):
-        where = Where(song, record.parts, record.stream, keys_meant=record.keys_meant)
-        song.lines, song.language, song.guessed = record.lines, record.language, record.guessed
-        song.title = read_title(sequence, record.stream, "utf-8")
-        if record.stream and not song.has_melody:
-            where.ticks = [item.tick for item in dialects.parse(decode_events(record.stream.events, "utf-8"))]
+        where, song, encoding = record, record.song, "utf-8"
+        if where.stream and not song.has_melody:
+            where.ticks = [item.tick for item in dialects.parse(decode_events(where.stream.events, encoding))]
     else:
+        song = Song(ticks_per_quarter=sequence.ticks_per_quarter)
         where = Where(song, stream=choose_stream(streams, {part.track for part in candidates}, chosen=chosen))
         words = read_words(sequence, where.stream, options.encoding)
-        song.title = read_title(sequence, where.stream, options.encoding)
         _set_lines(where, words, candidates, options.language, solo=len(parts) == 1)
+    song.title = read_title(sequence, where.stream, encoding)
+    read_conductor(sequence, song)
     if not song.lines and not parts:
         raise MmsongError("it has no notes and no words. Give a file that holds a song.")
     _keep_accompaniment(song, parts, where.parts)

@@ -7,7 +7,7 @@ ties it to those events and to the vocal line's timing, so it is ignored once an
 
 import json
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mmsong.formats.midi.events import PRIVATE, Event, Sequence
@@ -19,15 +19,18 @@ _PREFIX = b"\x7dmmsong1"  # 0x7D is the manufacturer ID for non-commercial use.
 
 
 @dataclass(slots=True)
-class Record:
-    """`parts` hold the vocal line. `keys_meant` says that the key signatures are ours, not a sequencer's default."""
+class Where:
+    """What was read from a file, and from where in it.
 
-    lines: list[Line]
-    language: str | None
-    guessed: set[str]
-    parts: list[Part]
-    stream: Stream | None
-    keys_meant: bool
+    `parts` hold the vocal line, the main one first. `ticks` has the time of each syllable where the words
+    are not aligned. `keys_meant` says that the key signatures are ours, and not a sequencer's default.
+    """
+
+    song: Song
+    parts: list[Part] = field(default_factory=list)
+    stream: Stream | None = None
+    ticks: list[int] = field(default_factory=list)
+    keys_meant: bool = False
 
 
 def is_record(event: Event) -> bool:
@@ -73,7 +76,7 @@ def write_record(song: Song, stream: Stream | None, parts: list[Part], *, keys_m
     return Event(0, PRIVATE, _PREFIX + _checksum(body, stream, parts) + body)
 
 
-def read_record(sequence: Sequence, streams: list[Stream], parts: list[Part]) -> Record | None:
+def read_record(sequence: Sequence, streams: list[Stream], parts: list[Part]) -> Where | None:
     """Read the file's record. Return None if it is missing, stale or damaged."""
     data = next((event.data for track in sequence.tracks for event in track if is_record(event)), _PREFIX)
     checksum, body = data[len(_PREFIX) :][:8], data[len(_PREFIX) + 8 :]
@@ -86,7 +89,8 @@ def read_record(sequence: Sequence, streams: list[Stream], parts: list[Part]) ->
             return None
         lines = _read_lines(fields["lines"], _text(stream), _notes(vocal))
         language = str(fields["language"]) if fields["language"] else None
-        return Record(lines, language, set(map(str, fields["guessed"])), vocal, stream, bool(fields["keys_meant"]))
+        song = Song(lines, language, sequence.ticks_per_quarter, guessed=set(map(str, fields["guessed"])))
+        return Where(song, vocal, stream, keys_meant=bool(fields["keys_meant"]))
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
         return None
 

@@ -22,8 +22,7 @@ from mmsong.formats.midi.events import (
     serialise,
 )
 from mmsong.formats.midi.parts import Part, note_order
-from mmsong.formats.midi.reader import Where
-from mmsong.formats.midi.record import write_record
+from mmsong.formats.midi.record import Where, write_record
 from mmsong.formats.midi.spelling import spell
 from mmsong.formats.midi.streams import Stream, Timed, is_header
 from mmsong.formats.midi.words import title_headers

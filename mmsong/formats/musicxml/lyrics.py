@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mmsong.formats.musicxml.document import Element, add
-from mmsong.formats.score import Lyric
+from mmsong.formats.score.model import Lyric
 from mmsong.song import ELISION, Song, Syllable
 from mmsong.song.scripts import UNSPACED
 

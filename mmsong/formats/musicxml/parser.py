@@ -9,8 +9,7 @@ from mmsong.formats.musicxml.document import Element, number
 from mmsong.formats.musicxml.harmony import read_harmony
 from mmsong.formats.musicxml.lyrics import read_lyric
 from mmsong.formats.musicxml.signs import read_barline, read_jumps
-from mmsong.formats.score import Lyric, Measure, Part, Score, WrittenNote
-from mmsong.formats.score.model import MAX_BARS, MAX_ROWS
+from mmsong.formats.score.model import MAX_BARS, MAX_ROWS, Lyric, Measure, Part, Score, WrittenNote
 from mmsong.formats.text import section_label
 from mmsong.song import SECTIONS, Key, Meter
 from mmsong.song.validation import MAX_NOTES, check_limit

@@ -3,7 +3,7 @@
 import re
 
 from mmsong.formats.musicxml.document import Element, number
-from mmsong.formats.score import Signs
+from mmsong.formats.score.model import Signs
 
 _JUMP = re.compile(r"(?<![a-z])(?:(d\. ?c(?:\.|\b)|da capo|^dc al)|d\. ?s(?:\.|\b)|dal segno|^ds al)")
 

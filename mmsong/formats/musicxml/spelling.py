@@ -4,8 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from mmsong.song import Key
-
-_FIFTHS = "FCGDAEB"
+from mmsong.song.chords import note_name, place_of
 
 
 def key_at(keys: Sequence[Key], tick: int) -> Key:
@@ -26,10 +25,10 @@ def spell(pitch: int, key: Key, following: int | None = None) -> tuple[str, int,
     leading_note = key.minor and degree == 8
     if not -1 <= degree <= 5 and not leading_note:
         place += 12 * (place < -8) - 12 * (place > 12)
-    alter, letter = divmod(place + 1, 7)
-    return _FIFTHS[letter], alter, (pitch - alter) // 12 - 1
+    alter = (place + 1) // 7
+    return note_name(place)[0], alter, (pitch - alter) // 12 - 1
 
 
 def signature_alter(step: str, key: Key) -> int:
     """Return what the key signature does to a step: 1 for a sharp and -1 for a flat."""
-    return (key.fifths + 6 - _FIFTHS.index(step)) // 7
+    return (key.fifths + 5 - place_of(step)) // 7

@@ -10,6 +10,7 @@ from mmsong.formats.ustx import spelling
 from mmsong.formats.ustx.project import RESOLUTION, Fields, load, number, rows, string, whole
 from mmsong.song import Key, Line, Meter, Note, Song, Source, Tempo, Track
 from mmsong.song.validation import MAX_NOTES, check_limit
+from mmsong.song.vocal import top_line
 
 UNTITLED = "New Project"
 
@@ -58,7 +59,9 @@ def read(data: bytes, options: ReadOptions) -> Song:
         for track, notes in tracks.items()
         if track != chosen
     ]
-    melody = _one_at_a_time(tracks[chosen])
+    places = {(x.note.onset, x.note.pitch): x for x in reversed(tracks[chosen])}
+    top = top_line([x.note for x in tracks[chosen]], 1, {onset for onset, _ in places})
+    melody = [replace(places[note.onset, note.pitch], note=note) for note in top]
     comment = string(rows(project, "voice_parts")[melody[0].part], "comment")
     if stated := spelling.from_comment(comment, [(x.note, x.lyric) for x in melody]):
         song.lines, song.language = stated.lines, stated.language
@@ -95,16 +98,6 @@ def _choose(tracks: dict[int, list[Placed]], wanted: int | None) -> int:
     if wanted not in tracks:
         raise MmsongError(f"track {wanted} has no notes. Give `track=` one of {', '.join(map(str, tracks))}.")
     return wanted
-
-
-def _one_at_a_time(notes: list[Placed]) -> list[Placed]:
-    """Keep the highest of notes that start together, and stop each note where the next starts."""
-    notes = [notes[0], *(second for first, second in pairwise(notes) if first.note.onset != second.note.onset)]
-    cut = (
-        replace(x, note=replace(x.note, duration=min(x.note.end, following.note.onset) - x.note.onset))
-        for x, following in pairwise(notes)
-    )
-    return [*cut, notes[-1]]
 
 
 def _read_timing(project: Fields, song: Song) -> None:
