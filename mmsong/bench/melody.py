@@ -90,6 +90,7 @@ _PUBLISHED = {
 
 def plan_for(rung: str, reference: Song) -> Plan:
     """Return what a row is told of the human tune. The paper's recipe knows only 4/4."""
+    reference = replace(reference, chords=[])
     plan = plan_of(reference)
     if rung in (*_SETTING, "words"):
         return Plan() if rung == "words" else Plan(key=plan.key, meter=plan.meter, range=plan.range)

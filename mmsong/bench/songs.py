@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import TypeVar
 
 from mmsong.metrics import floors
-from mmsong.song import Key, Line, Meter, Song, Syllable, Tempo
+from mmsong.song import Chord, Key, Line, Meter, Song, Syllable, Tempo
 from mmsong.song.labels import wording
 from mmsong.song.transforms import map_notes, shift_line
 
-Change = TypeVar("Change", Meter, Key, Tempo)
+Change = TypeVar("Change", Meter, Key, Tempo, Chord)
 
 
 def seed_of(*parts: object) -> int:
@@ -21,9 +21,9 @@ def seed_of(*parts: object) -> int:
 
 
 def sung(song: Song) -> Song:
-    """Keep the syllables that have words, and drop the chords, the accompaniment and the metadata."""
+    """Keep the syllables that have words, and drop the accompaniment and the metadata."""
     lines = [replace(x, syllables=worded) for x in song.lines if (worded := [s for s in x.syllables if s.text])]
-    return replace(song, lines=lines, accompaniment=[], chords=[], source=None, metadata={})
+    return replace(song, lines=lines, accompaniment=[], source=None, metadata={})
 
 
 def passage(song: Song, start: int, stop: int) -> Song:
@@ -35,10 +35,11 @@ def passage(song: Song, start: int, stop: int) -> Song:
     def moved(changes: list[Change]) -> list[Change]:
         opening = [change for change in changes if change.onset <= origin][-1:] or changes[:1]
         later = [replace(x, onset=x.onset - origin) for x in changes if opening[0].onset < x.onset < end]
-        return [replace(change, onset=0) for change in opening] + later
+        return [replace(x, onset=max(0, x.onset - origin) * isinstance(x, Chord)) for x in opening] + later
 
     lines = [shift_line(line, ticks=-origin) for line in lines]
-    return replace(song, lines=lines, meters=moved(song.meters), keys=moved(song.keys), tempos=moved(song.tempos))
+    changes = {name: moved(getattr(song, name)) for name in ("meters", "keys", "tempos", "chords")}
+    return replace(song, lines=lines, **changes)
 
 
 def words_of(song: Song, *, headers: bool = True) -> Song:
@@ -54,7 +55,7 @@ def words_of(song: Song, *, headers: bool = True) -> Song:
 def tune_of(song: Song) -> Song:
     """Keep the melody in its lines and syllable slots, with no trace of the words."""
     lines = [replace(line, syllables=[Syllable(notes=[*x.notes]) for x in line.syllables]) for line in song.lines]
-    return replace(song, lines=lines, language=None, title=None, emotion=None, metadata={})
+    return replace(song, lines=lines, language=None, title=None, emotion=None, metadata={}, chords=[])
 
 
 def with_words(line: Line, words: Line) -> Line:
@@ -121,7 +122,7 @@ def joined(song: Song, donors: Sequence[tuple[Song, Line]]) -> Song:
                 notes.append(replace(note, onset=onset, duration=end - onset))
             slots.append(Syllable(notes=notes))
         lines.append(replace(line, syllables=slots))
-    return replace(song, lines=lines, meters=[meter] if song.meters else [], keys=song.keys[:1])
+    return replace(song, lines=lines, meters=[meter] if song.meters else [], keys=song.keys[:1], chords=[])
 
 
 def _donors(song: Song, others: Sequence[Song], meter: Meter | None, seed: int) -> list[tuple[Song, Line]]:

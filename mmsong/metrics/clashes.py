@@ -2,14 +2,15 @@
 
 Conventions
 -----------
-These are the places that `stress` and `tones` count against a song: a main stress on a weaker place than another
-syllable of its word, an article or preposition that starts a bar, and a step against the tones. Mandarin songs often
-move against the tones, so there a step clashes only if ReLyMe's table also grades it poor or worse. Words without notes
-are an error.
+These are the places that `stress` and `tones` count against a song: a main stress heard on a weaker place than
+another syllable of its word, an article or preposition on a downbeat, and a step against the tones. Mandarin songs
+often move against the tones, so there a step clashes only if ReLyMe's table also grades it poor or worse. Words without
+notes are an error.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from mmsong.languages.base import Prosody
 from mmsong.metrics import stress, tones
@@ -40,16 +41,14 @@ def find_clashes(song: Song) -> list[Clash]:
 
 def _of_stress(song: Song, line: Line, prosody: list[Prosody]) -> Iterator[tuple[int, str, str]]:
     start = 0
-    for word in line.words:
-        marks, alone = prosody[start : start + len(word)], replace(song, lines=[Line(word)])
-        fit = stress.stress_fit(alone, [marks])
-        if fit.count and not fit.total:
-            main = [x.stress for x in marks].index(1)
-            loud = max(word, key=lambda syllable: song.strength(syllable.notes[0].onset))
-            reason = f"{_quoted(*word)} is stressed on {_quoted(word[main])}, but the beat favours {_quoted(loud)}."
+    for word in chain(*stress.placed_words(replace(song, lines=[line]), [prosody])):
+        text = _quoted(*(x.syllable for x in word))
+        if stress.stress_of(word) == 0:
+            main, loud = [x.prosody.stress for x in word].index(1), max(word, key=lambda x: x.weight).syllable
+            reason = f"{text} is stressed on {_quoted(word[main].syllable)}, but the beat favours {_quoted(loud)}."
             yield start + main, "stress", reason
-        if stress.weak_words_on_downbeats(alone, [marks]).total:
-            yield start, "weak word", f"{_quoted(*word)} is a small word on the bar's strongest beat."
+        if stress.is_weak(word) and word[0].weight == stress.DOWNBEAT:
+            yield start, "weak word", f"{text} is a small word on the bar's strongest beat."
         start += len(word)
 
 

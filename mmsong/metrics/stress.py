@@ -2,21 +2,35 @@
 
 Conventions
 -----------
-A syllable's place is its first note's onset, and the weight of a place is `Song.strength`. Every measure gives a
-`Ratio`, which is empty for a song without words. The two that need bar lines are also empty if the metre is unknown.
-Words without notes are an error. Pass `prosody` to save analysing the song again.
+A syllable has the metrical weight of the place where it is heard, as `mmsong.song.beats` defines it, so a stress that
+anticipates a beat is no fault. Every measure gives a `Ratio`, which is empty for a song without words. The two that
+need bar lines are also empty if the metre is unknown. Words without notes are an error. Pass `prosody` to save
+analysing the song again.
 
 Stress fit alone can be gamed, by writing only monosyllables, so report `polysyllables` and `weak_words_on_downbeats`
 beside it.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from mmsong.languages.base import Prosody
 from mmsong.metrics.ratio import Ratio
 from mmsong.metrics.views import Analysis, analysed, require_notes
 from mmsong.song import Song, Syllable
+from mmsong.song.beats import heard_weights
+
+DOWNBEAT = 5
+"""The metrical weight of a bar's first beat."""
+
+
+class Placed(NamedTuple):
+    """A syllable, its prosody, and the metrical weight at which it is heard."""
+
+    syllable: Syllable
+    prosody: Prosody
+    weight: int
 
 
 def word_fit(weights: Sequence[int], main: int) -> float:
@@ -34,25 +48,17 @@ def stress_fit(song: Song, prosody: Analysis | None = None) -> Ratio:
 
     A tie for the strongest counts half. Words without a main stress, as in Chinese, are not counted.
     """
-    fits = []
-    for word in _placed_words(song, prosody):
-        stresses = [marks.stress for _, marks in word]
-        if len(word) > 1 and 1 in stresses:
-            fits.append(word_fit([song.strength(syllable.notes[0].onset) for syllable, _ in word], stresses.index(1)))
-    return Ratio.of(fits)
+    fits = (stress_of(word) for line in placed_words(song, prosody) for word in line)
+    return Ratio.of(fit for fit in fits if fit is not None)
 
 
 def weak_words_on_downbeats(song: Song, prosody: Analysis | None = None) -> Ratio:
-    """Return the share of articles and prepositions that start a bar.
+    """Return the share of articles and prepositions that are heard on a downbeat.
 
     They are the unstressed words of one syllable that the language tags `DET` or `ADP`.
     """
-    monosyllables = (word[0] for word in _placed_words(song, prosody) if len(word) == 1)
-    return Ratio.of(
-        song.locate(syllable.notes[0].onset)[1] == 0
-        for syllable, marks in monosyllables
-        if marks.pos in ("DET", "ADP") and not marks.stress
-    )
+    weak = (word[0] for line in placed_words(song, prosody) for word in line if is_weak(word))
+    return Ratio.of(x.weight == DOWNBEAT for x in weak)
 
 
 def polysyllables(song: Song) -> Ratio:
@@ -71,10 +77,24 @@ def _words(song: Song) -> list[list[Syllable]]:
     return [word for line in song.lines for word in line.words if any(syllable.text for syllable in word)]
 
 
-def _placed_words(song: Song, prosody: Analysis | None) -> list[list[tuple[Syllable, Prosody]]]:
-    """Return the words with their prosody; none if the metre is unknown."""
+def placed_words(song: Song, prosody: Analysis | None = None) -> list[list[list[Placed]]]:
+    """Return each line's words as lists of placed syllables. There are no lines if the metre is unknown."""
     require_notes(song)
     if not song.meters:
         return []
-    syllables = (pair for line in analysed(song, prosody) for pair in line)
-    return [[next(syllables) for _ in word] for line in song.lines for word in line.words]
+    lines = []
+    for line, pairs in zip(song.lines, analysed(song, prosody), strict=True):
+        placed = (Placed(*pair, weight) for pair, weight in zip(pairs, heard_weights(song, line), strict=True))
+        lines.append([list(islice(placed, len(word))) for word in line.words])
+    return lines
+
+
+def stress_of(word: Sequence[Placed]) -> float | None:
+    """Return a word's `word_fit`, or None if it has one syllable or no main stress."""
+    stresses = [x.prosody.stress for x in word]
+    return word_fit([x.weight for x in word], stresses.index(1)) if len(word) > 1 and 1 in stresses else None
+
+
+def is_weak(word: Sequence[Placed]) -> bool:
+    """Say whether a word is an unstressed article or preposition of one syllable."""
+    return len(word) == 1 and word[0].prosody.pos in ("DET", "ADP") and not word[0].prosody.stress
