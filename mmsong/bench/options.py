@@ -9,6 +9,7 @@ from mmsong.errors import MmsongError
 
 BENCHMARKS = {
     "melody": "Melodies for held-out lyrics, from the words alone up to learned features",
+    "idiom": "Whether new tunes have the syncopation, hooks, form and chord tones of their style",
     "control": "How closely lines follow the twelve controls",
     "lyrics": "Held-out loss and written lyrics, with the right music, the wrong music and none",
     "cross": "Both heads on the same songs: matching, round trips and swaps",
@@ -28,7 +29,8 @@ class Recipe:
     """A test set: held-out songs of some corpora, and the rows that are run on them.
 
     `songs` is the most songs at the full size, and `lines` the most lines of each; 0 takes all. `quick` gives the same
-    two numbers for the quick size, which leaves out a set that has none.
+    two numbers for the quick size, which leaves out a set that has none. `split` overrules the option of that name,
+    for a corpus that has no test songs with words.
     """
 
     corpora: tuple[str, ...]
@@ -37,6 +39,7 @@ class Recipe:
     rows: tuple[str, ...]
     languages: tuple[str, ...] | None = ("en", "zh", "yue")
     quick: tuple[int, int] | None = None
+    split: str | None = None
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ class TestSet:
     def source(self) -> str:
         """The set's corpora and size, in words."""
         extent = f"the first {self.recipe.lines} lines of each" if self.recipe.lines else "whole"
-        return f"{len(self.references)} songs of {' and '.join(self.recipe.corpora)} ({extent})"
+        kind = f"{self.recipe.split} songs" if self.recipe.split else "songs"
+        return f"{len(self.references)} {kind} of {' and '.join(self.recipe.corpora)} ({extent})"
 
     def runs(self, rows: Sequence[str]) -> bool:
         """Say whether the set has any of some rows."""
@@ -87,8 +88,8 @@ def load_sets(benchmark: Benchmark, options: Options, notes: list[str]) -> list[
         recipes, held_out = {"own": replace(own, corpora=("own",))}, {"own": _read_folder(folder, notes)}
     else:
         recipes = _recipes(benchmark, options, own)
-        wanted = {corpus for recipe in recipes.values() for corpus in recipe.corpora}
-        held_out = {corpus: _held_out(corpus, options) for corpus in corpora.prepared(folder) if corpus in wanted}
+        splits = {corpus: recipe.split or options.split for recipe in recipes.values() for corpus in recipe.corpora}
+        held_out = {x: _held_out(options.data, x, splits[x]) for x in corpora.prepared(folder) if x in splits}
     sets = []
     for name, recipe in recipes.items():
         rows = tuple(row for row in recipe.rows if options.rows is None or row in options.rows)
@@ -134,8 +135,8 @@ def _recipes(benchmark: Benchmark, options: Options, own: Recipe) -> dict[str, R
     return {name: known.get(name) or replace(own, corpora=(name,)) for name in names}
 
 
-def _held_out(corpus: str, options: Options) -> dict[str, Song]:
-    records = corpora.load(options.data, corpora=[corpus], split=options.split, accompaniment=False)
+def _held_out(data: str | None, corpus: str, split: str) -> dict[str, Song]:
+    records = corpora.load(data, corpora=[corpus], split=split, accompaniment=False)
     return dict(sorted(((f"{corpus}-{id_hash(x.id)}", x.song) for x in records), key=lambda item: item[0]))
 
 

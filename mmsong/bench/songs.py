@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mmsong.metrics import floors
 from mmsong.song import Chord, Key, Line, Meter, Song, Syllable, Tempo
@@ -38,7 +38,7 @@ def passage(song: Song, start: int, stop: int) -> Song:
         return [replace(x, onset=max(0, x.onset - origin) * isinstance(x, Chord)) for x in opening] + later
 
     lines = [shift_line(line, ticks=-origin) for line in lines]
-    changes = {name: moved(getattr(song, name)) for name in ("meters", "keys", "tempos", "chords")}
+    changes: dict[str, Any] = {name: moved(getattr(song, name)) for name in ("meters", "keys", "tempos", "chords")}
     return replace(song, lines=lines, **changes)
 
 

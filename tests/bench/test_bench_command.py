@@ -69,7 +69,7 @@ def test_the_validation_split_is_exported_apart(bench, tmp_path):
 
 def test_no_name_lists_the_benchmarks(cli):
     names = [line.split()[0] for line in cli("bench").out.splitlines()]
-    assert names[:2] == ["melody", "control"] and "speed" in names
+    assert {"melody", "idiom", "control", "lyrics", "speed"} <= set(names)
 
 
 @pytest.mark.parametrize(

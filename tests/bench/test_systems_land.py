@@ -1,5 +1,6 @@
 """A perfect system, a random one and a copying one land where they should."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -59,6 +60,19 @@ def test_failed_songs_take_the_floor_unless_all_fail(bench, melodist, corpus, tm
     assert figures(result, "validity", "All").invalid == 1 - tries / 10
     assert set(result.failures.values()) == {"RuntimeError"}
     assert "river" not in (tmp_path / "out" / "melody.json").read_text()
+
+
+def test_the_idiom_of_the_human_tunes_is_the_human_row(bench, melodist, corpus):
+    def late(human, _):
+        return replace(human, lines=[shift_line(line, ticks=240) for line in human.lines])
+
+    same = bench("idiom", "rows=default,chords", melody=melodist(lambda human, _: human))
+    ours, human, low, high = same.table("mine").rows
+    assert {**human.cells, "told_apart": ours.cells["told_apart"]} == ours.cells
+    assert ours.cells["told_apart"].value == 0.5
+    assert low.cells["leaps"].value <= human.cells["leaps"].value <= high.cells["leaps"].value
+    moved = figures(bench("idiom", "rows=default", "force=true", melody=melodist(late)), "mine", "Given")
+    assert moved.on_beat < human.cells["on_beat"].value - 0.2 and moved.told_apart > 0.9
 
 
 def test_each_broken_rule_makes_a_song_invalid(corpus):
