@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mmsong.bench import songs
-from mmsong.bench.melody import NO_RULES, Answers, Songs, melody_question
+from mmsong.bench.melody import NO_RULES, Songs, melody_question
 from mmsong.bench.options import EXCHANGE, Benchmark, Recipe
 from mmsong.bench.sets import TestSet, sources
-from mmsong.bench.systems import Question, Systems
+from mmsong.bench.systems import Answers, Question, Systems
 from mmsong.bench.tables import Cell, Measures, Row, Scores, Table, row
 from mmsong.metrics import classifier, idiom, melody, stress, tones
 from mmsong.metrics.ratio import Ratio
@@ -61,7 +61,10 @@ _ENOUGH_SONGS = 30
 def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
     """Write every row's songs. The rows of chords take only the songs that have them."""
 
-    def question(kind: str, name: str, song: Song) -> Question:
+    def question(test: TestSet, kind: str, name: str) -> Question | None:
+        song = test.references[name]
+        if kind in _CHORDS and not song.chords:
+            return None
         options: dict[str, dict[str, Any]] = {
             "no-rules": {"decoding": NO_RULES},
             "style": {"style": song.style},
@@ -71,13 +74,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
         plan = Plan(key=song.key, meter=replace(song.locate(0)[0], onset=0)) if kind in _CHORDS else Plan()
         return melody_question(systems, songs.words_of(song), plan, systems.seed(name), **options.get(kind, {}))
 
-    answers: Answers = {test.name: {} for test in sets}
-    for test in sets:
-        for kind in test.recipe.rows:
-            questions = {x: question(kind, x, s) for x, s in test.references.items() if s.chords or kind not in _CHORDS}
-            if written := systems.ask("melody", test, kind, questions):
-                answers[test.name][kind] = written
-    return answers
+    return systems.ask_rows(sets, question)
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> list[Table]:

@@ -60,7 +60,7 @@ def told_apart(human: Sequence[Song], written: Sequence[Song]) -> list[Ratio]:
     right = []
     for pair in range(len(human)):
         scores = values @ _fit(values[pairs != pair], labels[pairs != pair])
-        right.append(Ratio.of(scores[(pairs == pair) & (labels == label)].mean() * label > 0 for label in (-1, 1)))
+        right.append(Ratio.of((scores[(pairs == pair) & (labels == x)].mean() > 0) == (x > 0) for x in (-1, 1)))
     return right
 
 
