@@ -49,7 +49,7 @@ def _set_language(song: Song, code: str | None) -> None:
         song.language = languages.get(code).code
         song.guessed.discard("language")
     elif song.language is None and song.has_words:
-        song.language = languages.detect(song.text)
+        song.language = languages.detect(song.text, notice=True)
         if song.language:
             song.guessed.add("language")
 

@@ -6,6 +6,7 @@ and load its dictionaries only when they are first used.
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -19,7 +20,7 @@ from mmsong.languages.base import Language, Prosody
 from mmsong.languages.detection import detect
 from mmsong.song import Song, Syllable
 
-__all__ = ["Language", "Prosody", "analyse", "built_in", "detect", "get", "knows", "rules"]
+__all__ = ["Language", "Prosody", "analyse", "built_in", "detect", "get", "knows", "of_readings", "rules"]
 
 GROUP = "mmsong.languages"
 _ALIASES = {"chinese": "zh", "cmn": "zh", "zh-hk": "yue", "no": "nb"}
@@ -57,6 +58,12 @@ def get(code: str) -> Language:
 def rules(code: str | None) -> Language:
     """Return the language with this code. A missing or unknown code gives one with empty word lists and no tones."""
     return (_find(code) if code else None) or _Unknown()
+
+
+def of_readings(texts: Sequence[str]) -> str | None:
+    """Return the code of the language whose romanisation (pinyin, Jyutping, romaji) nearly all these texts are."""
+    words = re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)?[1-6]?", unicodedata.normalize("NFC", " ".join(texts)).lower())
+    return next((code for code, language in built_in().items() if language.recognises(words)), None)
 
 
 def knows(code: str | None) -> bool:

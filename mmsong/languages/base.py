@@ -48,12 +48,21 @@ class Language(ABC):
     """Whether spaces separate its words."""
     telltales: ClassVar[str] = ""
     """A pattern for common words that are enough to identify a short lyric."""
+    telltale_readings: ClassVar[str] = ""
+    """A pattern for the readings, such as `{sik6}`, that a user would give in no other language."""
     section_names: ClassVar[Mapping[str, str]] = {}
     """For each section label, a pattern for its names. One alone on a line is a header."""
     marked_section_names: ClassVar[Mapping[str, str]] = {}
     """The same for names that are also sung, which are headers only in brackets or before a colon."""
     credit_names: ClassVar[Mapping[str, str]] = {}
     """For each kind of credit (`title`, `lyricist`, ...), a pattern for the words that introduce it."""
+    sheet_words: ClassVar[Mapping[str, str]] = {}
+    """Patterns for the other words of a lyric sheet, by their role.
+
+    `again` (repeat), `ordinal` (second) and `number` (two) go with a section's name. `singer` is a part in a duet
+    or choir (women), `direction` a note on performance (softly), and `ad_lib` an interjection (yeah).
+    `sung_label` is a word that is sung although a colon follows it (listen).
+    """
     capitalises_nouns: ClassVar[bool] = False
     """Whether every noun has a capital, so that a capital is no sign of a new line."""
     leaning_words: ClassVar[Words] = frozenset()
@@ -102,6 +111,10 @@ class Language(ABC):
     def mark_words(self, syllables: Sequence[Syllable]) -> None:  # noqa: B027
         """Set `word_end` on a line read from a file. Only scripts without spaces have anything to do."""
 
+    def recognises(self, words: Sequence[str]) -> bool:
+        """Tell whether some lower-case words are this language in Latin letters, though it has its own script."""
+        return False
+
     @property
     def written_name(self) -> str:
         """The name of the written language, which is `Chinese` for both Mandarin and Cantonese."""
@@ -144,6 +157,10 @@ class Language(ABC):
     def end_rhyme(self, prosody: Prosody) -> str:
         """Return the rhyme that a syllable gives when it ends a line, or an empty string if it cannot carry one."""
         return prosody.rhyme or ""
+
+    def near_rhyme(self, rhyme: str) -> str:
+        """Map a `Prosody.rhyme` to a coarser key that near rhymes share. The default knows no near rhymes."""
+        return rhyme
 
     def reads_badly(self, text: str, prosody: Sequence[Prosody]) -> bool:
         """Tell whether a generated line has a fault that shows only once it is whole."""

@@ -5,7 +5,7 @@ import unicodedata
 import warnings
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from typing import Any, ClassVar
 
@@ -14,8 +14,8 @@ from mmsong.errors import MmsongError
 from mmsong.languages import numbers
 from mmsong.languages.alphabetic import by_part_of_speech
 from mmsong.languages.base import Language, Prosody, words_of
-from mmsong.languages.splitting import split_line
-from mmsong.song import Syllable
+from mmsong.languages.splitting import is_romanised, outside_bars, split_line, split_romanised
+from mmsong.song import Line, Syllable
 from mmsong.song.scripts import HAN
 
 _HAN = re.compile(f"[{HAN}]")
@@ -36,6 +36,14 @@ _UNIVERSAL = by_part_of_speech(
     NUM="m",
     INTJ="e o",
 )
+_ROLES = (
+    "[总總副电電木]|[执執]行|助理|音[乐樂]|人[声聲]|[联聯]合|原|[编編][曲写寫配辑輯]?|[制製]作|[监監][制製棚]|"
+    "混音|[缩縮]混|[录錄][音制製]|母[带帶]|和[声聲音]|合[声聲]|配唱|伴[唱奏]|吉他|[贝貝][斯司]|鼓手?|"
+    "[键鍵][盘盤]|[钢鋼]琴|弦[乐樂]|[大中小]提琴|笛子?|[箫簫]|二胡|琵琶|古[筝箏琴]|打[击擊][乐樂]?|[萨薩]克斯|"
+    "出品|[发發]行|企[划劃]|策[划劃]|[统統][筹籌]|[宣推][传傳广廣发發]|封面|[设設][计計]|版[权權]|工程|"
+    "[后後]期|[处處]理|指[挥揮]|[师師人室棚方]|公司|工作室|[变變][调調][夹夾]|[选選]?[调調]|op|sp"
+)
+"""The words from which a player's or a producer's credit is made, as in 弦乐编写 or 录音师."""
 _BLOCKED = words_of(
     "操 肏 屌 屄 逼 婊 妓 娼 嫖 奸 淫 屎 尿 屁 贱 骚 奴 虏 夷 倭 他妈 你妈 妈的 尼玛 卧槽 我靠 混蛋 王八 "
     "滚蛋 杂种 畜生 去死 自杀 做爱 性爱 上床 鸡巴 白痴 弱智 脑残 废物 鬼子 支那 黑鬼 蛮子"
@@ -67,7 +75,14 @@ class Chinese(Language):
         "composer": "作?曲",
         "writer": "[词詞]曲",
         "album": "[专專][辑輯]",
-        "credit": "[编編]曲|[制製]作人?|[监監][制製]|混音|[录錄]音|母[带帶]|和[声聲]|吉他|出品|[发發]行|op|sp",
+        "credit": f"(?:{_ROLES})+",
+    }
+    sheet_words = {
+        "singer": "[男女合齐齊领領童][声聲唱]?|男女合?唱?|[独獨]白|[甲乙]",
+        "direction": "[念独獨旁]白|[说說]唱|和[声聲]|伴唱|[渐漸]弱|音[乐樂]",
+        "ad_lib": "[啊哦喔噢嘿啦呜嗚耶哎呀嗯]+",
+        "sung_label": ".*[说說问問道答想喊叫写寫是着著]",
+        "again": "重[复複覆唱]|反[复複覆]",
     }
     positive_words = "快[乐樂]|幸福|[开開]心|[阳陽]光|希望|美[好丽麗]|[温溫]暖|一起|[笑甜欢歡]"
     negative_words = "寂寞|孤[单單独獨]|分手|[离離][开開别別]|失去|[难難][过過]|[遗遺]憾|[泪淚哭伤傷痛悲愁恨苦]"
@@ -81,10 +96,22 @@ class Chinese(Language):
     def sound(self, reading: str) -> tuple[int, str] | None:
         """Return the tone and the rhyme class of a reading; None if it is not one."""
 
+    @abstractmethod
+    def cut(self, word: str) -> list[str] | None:
+        """Cut a word in pinyin or Jyutping into its syllables, or return None if it is not such a word."""
+
+    def recognises(self, words: Sequence[str]) -> bool:
+        fitting = [word for word in words if self.cut(word)]
+        marked = sum(bool(re.search("zh|x|q|[aeio]ng|ao|ui|ian|uo|^w[oa]|[1-6āēīōūǎěǐǒǔǚ]", x)) for x in fitting)
+        return 10 * len(fitting) >= 9 * len(words) >= 27 and 4 * marked >= len(words)
+
     def split(self, text: str) -> list[Syllable]:
         if _HAN.search(text):
-            text = _NUMBER.sub(_spell_number, text)
-        syllables = split_line(text, _split_english, self._split_characters)
+            text = _NUMBER.sub(_spell_number, outside_bars(text, partial(numbers.CLOCK.sub, _spell_time)))
+        romanised = is_romanised(text, self.cut)
+        syllables = split_line(
+            text, lambda x: (romanised and split_romanised(x, self.cut)) or _split_english(x), self._split_characters
+        )
         self.mark_words(syllables)
         return syllables
 
@@ -115,7 +142,9 @@ class Chinese(Language):
         result: list[Prosody] = []
         for chinese, run in groupby(zip(syllables, places, strict=True), key=lambda pair: bool(pair[1])):
             if not chinese:
-                result += _analyse_english([syllable for syllable, _ in run])
+                latin = [syllable for syllable, _ in run]
+                romanised = len(latin) == len(syllables) and is_romanised(Line(latin).text, self.cut)
+                result += self._analyse_romanised(latin) if romanised else _analyse_english(latin)
                 continue
             for syllable, place in run:
                 sounds = (self.sound(reading) for reading in (syllable.reading, readings[place[-1]]) if reading)
@@ -123,6 +152,13 @@ class Chinese(Language):
                 tag = words[place[-1]][0]
                 result.append(Prosody(None, tone, _UNIVERSAL.get(tag[:2]) or _UNIVERSAL.get(tag[0], "X"), tag, rhyme))
         return result
+
+    def _analyse_romanised(self, syllables: list[Syllable]) -> list[Prosody]:
+        """Take tones from the marks or digits. In a line that has none, the tones are unknown and not neutral."""
+        readings = [re.sub(r"[\W_]", "", syllable.text) for syllable in syllables]
+        sounds = [self.sound(reading) or (None, None) for reading in readings]
+        toned = any(tone not in (None, 5) for tone, _ in sounds)
+        return [Prosody(tone=tone if toned else None, rhyme=rhyme) for tone, rhyme in sounds]
 
     def is_blocked(self, word: str) -> bool:
         return word in _BLOCKED or super().is_blocked(word)
@@ -135,10 +171,15 @@ def _spell_number(match: re.Match[str]) -> str:
     whole, fraction, percent, following = match.groups("")
     if not whole:
         return match[0]
-    if match[0] == "2" and following in list("个個只隻次天年人颗顆条條"):
+    ordinal = match.string[: match.start()].rstrip().endswith("第")
+    if match[0] == "2" and following in list("个個只隻次天年人颗顆条條点點杯双雙岁歲种種") and not ordinal:
         return "两"
     said = "百分之" * bool(percent) + numbers.chinese(whole, year=following == "年")
     return said + "点" * bool(fraction) + "".join(map(numbers.chinese, fraction))
+
+
+def _spell_time(match: re.Match[str]) -> str:
+    return f"{int(match[1])}点" + f"{match[2]}分" * bool(int(match[2]))
 
 
 def _split_english(text: str) -> list[Syllable]:
@@ -156,7 +197,7 @@ def _characters(syllables: Sequence[Syllable]) -> tuple[str, list[list[int]]]:
     for syllable in syllables:
         piece = re.sub(f"[^{HAN}]+", " ", unicodedata.normalize("NFC", syllable.text))
         places.append([len(text) + i for i, character in enumerate(piece) if character != " "])
-        text += piece
+        text += piece + " " * syllable.space_after
     return text, places
 
 

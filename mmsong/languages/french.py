@@ -42,11 +42,12 @@ class French(Alphabetic):
     code = "fr"
     name = "French"
     ampersand = "et"
-    numerals = numbers.Numerals("ère|er|ème|e", ".", ",", "virgule", "pour cent", years=False)
+    numerals = numbers.Numerals("ère|er|ème|e", ".", ",", "virgule", "pour cent", "heures", years=False)
     telltales = "je|est|une|nous|vous|dans|pour|avec|amour|toi|moi|nuit|c(œ|oe)ur|(j|qu|c|n)'.+"
     section_names = {"verse": "couplet", "prechorus": "pré ?refrain"}
     marked_section_names = {"bridge": "pont"}
     credit_names = {"title": "titre", "lyricist": "paroles", "composer": "musique"}
+    sheet_words = {"ordinal": "premier|deuxième|dernier", "singer": "hommes|femmes|tous|ensemble|lui|elle|ch(?:œ|oe)ur"}
     bad_endings = words_of(
         "le la les un une des du de au aux et ou mais que qui à dans par pour sur sous mon ma mes ta tes sa ses "
         "notre votre ce cet cette ne"

@@ -61,7 +61,7 @@ class German(Alphabetic):
     code = "de"
     name = "German"
     ampersand = "und"
-    numerals = numbers.Numerals("ten|ter|tes|te", ".", ",", "Komma", "Prozent", inflects=True)
+    numerals = numbers.Numerals("ten|ter|tes|te", ".", ",", "Komma", "Prozent", "Uhr", inflects=True)
     telltales = "ich|und|ist|nicht|[dm]ich|[dm]?eine?[mnr]?|auf|[dw]ir|nacht|liebe?|gute[nr]?|abend|sonne|herz"
     section_names = {
         "intro": "einleitung|vorspiel",
@@ -72,12 +72,18 @@ class German(Alphabetic):
     }
     marked_section_names = {"chorus": "chor", "bridge": "brücke", "outro": "schluss"}
     credit_names = {"title": "titel", "composer": "melodie|musik"}
+    sheet_words = {
+        "again": "wiederholen|wiederholung|wdh",
+        "ordinal": "erste|zweite|dritte|letzter?",
+        "singer": "männer|frauen|alle|beide|kinder|er|sie|vorsänger|gemeinde",
+    }
     capitalises_nouns = True
     positive_words = r"\b(?:(?:freud|glück|froh|fröhlich|lust|wonne|selig|süß|tanz|heiter|jubel)\w*|lach\w+)\b"
     negative_words = (
         r"\b(?:(?:schmerz|leid|th?räne|tod|grab|trauer|traurig|einsam)\w*"
         r"|wein(?:en|t|e)|tot|weh\w?|klag\w+)\b"
     )
+    common_words = 6000
     bad_endings = words_of(
         "der die das den dem des eine einen einem einer eines und oder sondern dass weil wenn ob als von vom zum zur "
         "im am ins beim für in"

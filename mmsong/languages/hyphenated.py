@@ -24,7 +24,7 @@ _SYLLABIC = {"cs": "rlĺŕ", "sk": "rlĺŕ", "hr": "r", "sl": "r", "sr": "rр"}
 """Consonants that carry a syllable where no vowel is beside them: `srd·ce`."""
 _APART = (
     dict.fromkeys("be bg eo hr hu ru sl sr uk".split(), "..")
-    | dict.fromkeys("ca es gl it".split(), "[aeoàáèéìíòóùúïü][aeoàáèéìíòóùúï]")
+    | dict.fromkeys("ca gl".split(), "[aeoàáèéìíòóùúïü][aeoàáèéìíòóùúï]")
     | {"pl": "[^i][^u]"}
 )
 """Neighbouring vowels that are two syllables, though the patterns may not part them."""

@@ -11,12 +11,13 @@ from mmsong.song.labels import find_sections
 def find_emotion(song: Song) -> str | None:
     """Return `positive` or `negative` if words of one kind outnumber the other's two to one, else `neutral`.
 
-    The lists of the song's language and of English are used. A song without words gives None.
+    English words count too in a language that has no lists or another script. A song without words gives None.
     """
     if not song.has_words:
         return None
     text = "\n".join(dict.fromkeys(line.text.lower() for line in song.lines))
-    spoken = {languages.rules(song.language), languages.get("en")}
+    own = languages.rules(song.language)
+    spoken = [own] if own.spaced and own.positive_words else [own, languages.get("en")]
     positive = sum(len(re.findall(x.positive_words, text)) for x in spoken if x.positive_words)
     negative = sum(len(re.findall(x.negative_words, text)) for x in spoken if x.negative_words)
     return "positive" if positive > 2 * negative + 1 else "negative" if negative > 2 * positive + 1 else "neutral"

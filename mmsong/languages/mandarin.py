@@ -3,8 +3,10 @@
 import re
 from functools import lru_cache
 
+from mmsong.languages.alphabetic import unaccented
 from mmsong.languages.base import Prosody, words_of
 from mmsong.languages.chinese import Chinese, simplified
+from mmsong.languages.polyphones import read_in_context
 
 # The thirteen rhyme classes of sung verse (十三辙), each named after its first final.
 _RHYMES = {
@@ -26,6 +28,14 @@ _RHYMES = {
     )
     for final in finals.split()
 }
+
+# One syllable of pinyin. No vowel follows it directly, so `jinan` is ji-nan and `xi'an` needs its apostrophe.
+_PINYIN = re.compile(
+    "(?:er|[jqx](?:i(?:ang|ong|a[no]?|ng?|[eu])?|[uv](?:an|[en])?)|y(?:[aio]ng|[ai]n|ao|ou|u(?:an|[en])?|[aeio])|"
+    "w(?:[ae]ng?|[ae]i|[aou])|[bpmdtnl]i(?:ang|a[no]?|ng?|[eu])?|[nl][uv]e|[nl]v|(?:[zcs]h?|r)i|"
+    "(?:[zcs]h?|[dtnlgkhr])(?:ong|u(?:ang?|ai?|[ion]))|(?:[zcs]h?|[bpmfdtnlgkhr])?(?:[ae]ng?|[ae]i|ao|ou|[ae])|"
+    "(?:[zcs]h?|[bpmfdtnlgkhr])u|[bpmfl]?o)(?:[1-5]'?|'|(?![aeiou]))"
+)
 
 # ReLyMe (Zhang et al., 2022): the good, acceptable and poor intervals from a row's tone to a column's. Its code has
 # -4 to 3 as good from the neutral tone to the third, which is wider than acceptable; that is read as -4 to -3.
@@ -65,10 +75,15 @@ class Mandarin(Chinese):
         # A run of characters that have no reading comes back as one item.
         for item in lazy_pinyin(simplified(text), Style.TONE3, errors=lambda run: "-" * len(run)):
             readings += [None] * len(item) if item.startswith("-") else [item]
-        return readings
+        in_context = read_in_context(simplified(text))
+        return [in_context.get(place, reading) for place, reading in enumerate(readings)]
 
     def sound(self, reading: str) -> tuple[int, str] | None:
         return _sound(reading.lower())
+
+    def cut(self, word: str) -> list[str] | None:
+        spans = [match.span() for match in _PINYIN.finditer(unaccented(word.lower()))]
+        return [word[a:b] for a, b in spans] if sum(b - a for a, b in spans) == len(word) else None
 
     def end_rhyme(self, prosody: Prosody) -> str:
         return "" if prosody.tone == 5 else super().end_rhyme(prosody)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
 
+CLOCK = re.compile(r"(?<![\d:])([01]?\d|2[0-4]):([0-5]\d)(?![\d:])")
+"""A time of day. The groups are the hour and the minutes."""
+
 _CHINESE_DIGITS = "零一二三四五六七八九"
 
 
@@ -13,6 +16,7 @@ class Numerals:
     """How a language writes numbers in digits, and the words that num2words does not supply.
 
     `ordinals` is a pattern for the endings of ordinals (`st|nd`). `thousands` and `point` are the separators.
+    `hours` is the word between the hour and the minutes of a time such as 6:30.
     `years` says whether 1984 is read as a year, and `inflects` whether an ordinal keeps its ending (`3ten`).
     """
 
@@ -21,6 +25,7 @@ class Numerals:
     point: str
     point_word: str
     percent: str
+    hours: str
     years: bool = True
     inflects: bool = False
 
@@ -30,6 +35,7 @@ def spell(text: str, code: str, style: Numerals) -> str:
     from num2words import num2words
 
     text = re.sub(r"(?<=\d)%", f" {style.percent}", text)
+    text = CLOCK.sub(lambda x: f"{int(x[1])}" + f" {style.hours} {int(x[2])}" * bool(int(x[2])), text)
 
     def words(match: re.Match[str]) -> str:
         if match[0] == "3" and text[: match.start()].endswith("<"):  # A heart.

@@ -8,10 +8,13 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from mmsong.languages.detection import is_english
 from mmsong.song import ELISION, Syllable
-from mmsong.song.scripts import UNSPACED
+from mmsong.song.scripts import CJK, UNSPACED
 
 Splitter = Callable[[str], list[Syllable]]
+Cutter = Callable[[str], list[str] | None]
+"""Cuts a romanised word into its syllables, or returns None if it is not one."""
 
 _ESCAPED = r"\\[^0-9A-Za-z]"
 _READING = r"\{[^{}|\\]{1,200}\}"
@@ -20,6 +23,8 @@ _RUN = re.compile(
 )
 _PIECE = re.compile(rf"(?:{_ESCAPED}|[^|])+")
 _WITH_READING = re.compile(rf"((?:{_ESCAPED}|[^{{])++)\{{((?:{_ESCAPED}|[^{{}}])++)\}}")
+_LATIN_WORD = re.compile(rf"[^\W\d_{UNSPACED}](?:[^\W_{UNSPACED}]|['’](?=\w))*")
+_BARRED = re.compile(rf"(?<![^\s{UNSPACED}])((?:{_ESCAPED}|[^\s|{UNSPACED}])*+\|(?:{_ESCAPED}|[^\s{UNSPACED}])*)")
 _CLOSING = re.compile(r"[^\w\\(\[{<“‘«„¿¡（「『《〈【]*")
 _OPENING = re.compile(r"[(\[{<“‘«„¿¡（「『《〈【]+")
 
@@ -34,10 +39,14 @@ def split_line(
     """
     syllables: list[Syllable] = []
     waiting = previous = ""
-    for run in _RUN.finditer(unicodedata.normalize("NFC", text).strip()):
+    runs = list(_RUN.finditer(unicodedata.normalize("NFC", text).strip()))
+    phrased = any(len(re.sub(_READING, "", run["unspaced"] or "")) > 1 for run in runs)
+    for before, run in zip([None, *runs], runs, strict=False):
         space, word = " " * bool(run["space"]), run["spaced"]
         if word is None:
             found = unspaced(run["unspaced"])
+            if phrased and space and before and before["unspaced"]:
+                syllables[-1].space_after = True
         elif "|" in re.sub(_ESCAPED, "", word):
             found = [_literal(piece) for piece in _PIECE.findall(word) if _unescape(piece).strip()]
             if found:
@@ -51,7 +60,7 @@ def split_line(
             found = _elided(word, spaced)
         if found:
             found[0].text = (waiting + space + found[0].text).strip()
-            if elides and previous and elides(previous, found[0].text):
+            if elides and previous and elides(previous, "".join(x.text for x in found)):
                 found[0].text = syllables.pop().text + ELISION + found[0].text
             syllables += found
             waiting, previous = "", word or ""
@@ -61,6 +70,32 @@ def split_line(
             syllables[-1].text += space + word
     if syllables:
         syllables[-1].text += waiting
+    return syllables
+
+
+def outside_bars(text: str, respell: Callable[[str], str]) -> str:
+    """Respell a line, except for the words that the user split with bars."""
+    return "".join(part if i % 2 else respell(part) for i, part in enumerate(_BARRED.split(text)))
+
+
+def is_romanised(line: str, cut: Cutter) -> bool:
+    """Tell whether a line is Chinese or Japanese in Latin letters: most words can be cut, and they are not English."""
+    words = [] if CJK.search(line) else _LATIN_WORD.findall(line.lower().replace("’", "'"))
+    return 2 * sum(bool(cut(word)) for word in words) > len(words) and not is_english(words)
+
+
+def split_romanised(text: str, cut: Cutter) -> list[Syllable]:
+    """Split what stands between two spaces, with its punctuation. Return nothing if a word of it cannot be cut."""
+    syllables: list[Syllable] = []
+    words = list(_LATIN_WORD.finditer(text))
+    for word, stop in zip(words, [*(x.start() for x in words[1:]), len(text)], strict=False):
+        if not (pieces := cut(word[0].replace("’", "'"))):
+            return []
+        pieces[0] = text[: word.start()] * (not syllables) + pieces[0]
+        pieces[-1] += text[word.end() : stop]
+        syllables += [Syllable(piece, False) for piece in pieces]
+    if syllables:
+        syllables[-1].word_end = True
     return syllables
 
 

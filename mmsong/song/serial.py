@@ -42,11 +42,15 @@ def _unless(default: object, **values: object) -> dict[str, object]:
 
 
 def _line(line: Line) -> dict[str, Any]:
-    syllables = [
-        {"text": x.text, "word_end": x.word_end, **_unless(None, reading=x.reading), "notes": _notes(x.notes)}
-        for x in line.syllables
-    ]
-    return {"section": line.section, **_unless(False, section_start=line.section_start), "syllables": syllables}
+    rare = _unless(False, section_start=line.section_start) | _unless([], lead_in=[*line.lead_in])
+    return {"section": line.section, **rare, "syllables": [_syllable(syllable) for syllable in line.syllables]}
+
+
+def _syllable(x: Syllable) -> dict[str, Any]:
+    rare = (
+        _unless(None, reading=x.reading) | _unless([], chords=[*x.chords]) | _unless(False, space_after=x.space_after)
+    )
+    return {"text": x.text, "word_end": x.word_end, **rare, "notes": _notes(x.notes)}
 
 
 def _track(track: Track) -> dict[str, Any]:
@@ -178,12 +182,17 @@ def _object(build: Callable[..., Any], required: tuple[str, ...] = (), /, **fiel
 _NOTES = _list(
     _object(Note, ("onset", "duration", "pitch"), onset=_integer, duration=_integer, pitch=_integer, velocity=_integer)
 )
-_SYLLABLE = _object(Syllable, text=_text, word_end=_flag, notes=_NOTES, reading=_text)
+_SYMBOLS = _list(_text, tuple)
+_SYLLABLE = _object(
+    Syllable, text=_text, word_end=_flag, notes=_NOTES, reading=_text, chords=_SYMBOLS, space_after=_flag
+)
 _METER = _object(Meter, ("numerator", "denominator"), onset=_integer, numerator=_integer, denominator=_integer)
 _SONG = _object(
     Song,
     ("lines",),
-    lines=_list(_object(Line, ("syllables",), syllables=_list(_SYLLABLE), section=_text, section_start=_flag)),
+    lines=_list(
+        _object(Line, ("syllables",), syllables=_list(_SYLLABLE), section=_text, section_start=_flag, lead_in=_SYMBOLS)
+    ),
     language=_text,
     ticks_per_quarter=_integer,
     meters=_list(_METER),

@@ -40,24 +40,31 @@ class Syllable:
 
     `text` is empty in a melody without words, and `notes` in words without a melody. `reading` is
     a pronunciation that the user or the corpus gave (pinyin, Jyutping, kana); it overrules ours.
+
+    `chords` places a chord sheet's symbols in a song that has no notes yet. The first starts with this syllable, and
+    any others follow before the next one. `space_after` marks a space between two phrases of Chinese or Japanese.
     """
 
     text: str = ""
     word_end: bool = True
     notes: list[Note] = field(default_factory=list)
     reading: str | None = None
+    chords: tuple[str, ...] = ()
+    space_after: bool = False
 
 
 @dataclass(slots=True)
 class Line:
     """A line of the lyric, or a phrase of the tune.
 
-    `section_start` marks a line that opens a section, which tells verse 2 from verse 1.
+    `section_start` marks a line that opens a section, which tells verse 2 from verse 1. In a song that has no notes
+    yet, `lead_in` has the chords that are played without words just before the line.
     """
 
     syllables: list[Syllable] = field(default_factory=list)
     section: str | None = None
     section_start: bool = False
+    lead_in: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[Note]:
@@ -66,13 +73,13 @@ class Line:
 
     @property
     def text(self) -> str:
-        """The line as one would write it, with no spaces in Chinese or Japanese. Empty without words."""
-        text, word_end = "", False
+        """The line as one would write it. Chinese and Japanese have spaces only between phrases."""
+        text, last = "", Syllable(word_end=False)
         for syllable in self.syllables:
             if syllable.text:
                 unspaced = WIDE.search(text[-2:]) and WIDE.search(syllable.text[:2])
-                text += " " * (word_end and not unspaced) + syllable.text.replace(ELISION, " ")
-                word_end = syllable.word_end
+                text += " " * (last.space_after or (last.word_end and not unspaced))
+                text, last = text + syllable.text.replace(ELISION, " "), syllable
         return text
 
     @property

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import mmsong
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.languages.chinese import runs_together
@@ -18,13 +19,18 @@ def analyse(text, language=MANDARIN):
 
 
 def test_tones_and_tags_equal_those_of_the_csl_authors(outside):
+    corrected = "地得着长重弹数背了只"  # Their tones are pypinyin's, which takes no account of the context.
     wrong, files = [], sorted(outside("checks/csl").glob("*.json"))
     for path in files:
         golden = json.loads(path.read_text(encoding="utf-8"))
         for number, (line, tones, tags) in enumerate(zip(golden["lines"], golden["tones"], golden["pos"], strict=True)):
             found = analyse(line)
             assert [x.tag for x in found] == tags
-            wrong += [(path.stem, number, i) for i, tone in enumerate(tones) if found[i].tone != tone]
+            wrong += [
+                (path.stem, number, i)
+                for i, tone in enumerate(tones)
+                if found[i].tone != tone and line[i] not in corrected
+            ]
     assert (len(files), wrong) == (5, [("xiao_shou_la_da_shou", 1, 4)])
 
 
@@ -77,3 +83,44 @@ def test_jieba_is_silent_and_leaves_no_cache(tmp_path):
 )
 def test_words_that_share_a_character_are_found(text, shared):
     assert runs_together(text) == shared
+
+
+@pytest.mark.parametrize(
+    ("line", "tones"),
+    [
+        ("她弹钢琴", {"弹": 2}),
+        ("像一颗子弹", {"弹": 4}),
+        ("數著窗外的雨", {"數": 3, "著": 5}),
+        ("无数的背影", {"数": 4, "背": 4}),
+        ("背起行囊", {"背": 1}),
+        ("夜太长", {"长": 2}),
+        ("墙上长满青苔", {"长": 3}),
+        ("慢慢地走", {"地": 5}),
+        ("落在地上", {"地": 4}),
+        ("跑得很快", {"得": 5}),
+        ("我得走了", {"得": 3}),
+        ("怎么也找不着", {"着": 2}),
+        ("忘不了一只猫", {"了": 3, "只": 1}),
+    ],
+)
+def test_a_polyphone_is_read_by_its_context(line, tones):
+    assert {x: mark.tone for x, mark in zip(line, analyse(line), strict=True) if x in tones} == tones
+
+
+def test_pinyin_is_sung_as_mandarin():
+    assert [x.text for x in MANDARIN.split("Xi'an de pengyou, jinan")] == [
+        "Xi'",
+        "an",
+        "de",
+        "peng",
+        "you,",
+        "ji",
+        "nan",
+    ]
+    assert [x.tone for x in analyse("nǐ hǎo ma")] == [x.tone for x in analyse("ni3 hao3 ma")] == [3, 3, 5]
+    assert [(x.tone, x.rhyme) for x in analyse("xiao chuan")] == [(None, "ao"), (None, "an")]
+    assert analyse("she sang")[1].stress == 1
+
+
+def test_a_space_between_phrases_is_kept_but_not_one_after_every_character():
+    assert [mmsong.Line(MANDARIN.split(x)).text for x in ("小船 慢慢漂", "小 船 漂")] == ["小船 慢慢漂", "小船漂"]

@@ -79,8 +79,115 @@ def test_japanese_counts_morae_and_needs_readings():
     assert split("ja", "きょう がっこう、スーパー ｶﾞｲﾄﾞ") == "きょ·う が·っ·こ·う、 ス·ー·パ·ー ガ·イ·ド"
     assert split("ja", "川{かわ}の 青空（あおぞら） 2人{ふたり}") == "か·わ·の あ·お·ぞ·ら ふ·た·り"
     assert [x.rhyme for x in analyse("ja", "きょうカーん")] == ["o", "u", "a", "a", "n"]
-    with pytest.raises(MmsongError, match="青空 needs a reading"):
+
+
+def test_kanji_need_a_reading_without_the_analyser(monkeypatch):
+    monkeypatch.setattr("mmsong.languages.japanese._analyser", lambda: None)
+    with pytest.raises(MmsongError, match=r"青空 needs a reading.*\.\[japanese\]"):
         split("ja", "あの青空へ")
+
+
+def test_kanji_and_digits_are_read_unless_the_user_gives_their_kana():
+    pytest.importorskip("sudachidict_core")
+    assert split("ja", "私は2人で 何を見る") == "わ·た·し·は·ふ·た·り·で な·に·を·み·る"
+    assert split("ja", "本気{まじ}で歌う") == "ま·じ·で·う·た·う"
+
+
+def test_romaji_is_sung_in_morae_and_english_is_not():
+    assert split("ja", "Zutto issho ni, konnichiwa") == "Zu·t·to i·s·sho ni, ko·n·ni·chi·wa"
+    assert split("ja", "take me home") == "take me home"
+    assert [x.rhyme for x in analyse("ja", "kyō wa zutto")] == ["o", "a", "u", None, "o"]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("en", "The D·J drove to L·A, past N·Y·C"),
+        ("en", "Two C·Ds and the F·B·I"),
+        ("en", "LA LA LA"),
+        ("en", "I LOVE you, hmm, SHH, WOAH there"),
+        ("es", "No ten·go ver·güen·za, pa·ís de po·e·tas"),
+        ("es", "Te‿e·cho de me·nos, ciu·dad de la hier·ba"),
+        ("es", "Can·ta. A·ho·ra‿el buey se·rá al·go"),
+        ("it", "Il mio cuo·re‿ha pa·u·ra,‿a·mo·re mi·o"),
+        ("it", "La gio·ia dei miei fi·gli, la no·stal·gi·a"),
+        ("pt", "Mi·nha ra·i·nha sa·iu da prai·a"),
+        ("pt", "His·tó·ria de‿á·gua, lu·a,‿a·in·da não"),
+    ],
+)
+def test_syllables_as_they_are_sung(code, words):
+    assert split(code, words.replace("·", "").replace("‿", " ")) == words
+
+
+@pytest.mark.parametrize(
+    ("code", "typed", "sung"),
+    [
+        ("en", "at 6:05", "at six oh five"),
+        ("en", "9:00 or 11:30 pm", "nine o'clock or eleven thirty PM"),
+        ("en", "3am, 4 a.m. and 2 amps", "three AM, four AM and two amps"),
+        ("de", "um 6:30", "um sechs Uhr dreißig"),
+        ("es", "2 rosas", "dos rosas"),
+        ("zh", "第2次 看2次海", "第二次 看两次海"),
+        ("zh", "2:30起床", "两点三十分起床"),
+    ],
+)
+def test_times_and_numbers_become_words(code, typed, sung):
+    assert Line(languages.get(code).split(typed)).text == sung
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("es", "CANta canTAR LÁgrima caMIÓN DÍa esTOY CANtan"),
+        ("it", "aMOre citTÀ MUsica aMIco PIANgere veDEre vorREI"),
+        ("pt", "coraÇÃO CAsa aQUI ÓRfão ninGUÉM CANtam aMOR"),
+    ],
+)
+def test_romance_stress(code, words):
+    for word in words.split():
+        syllables = languages.get(code).split(word)
+        assert [x.stress for x in languages.get(code).analyse(syllables)] == [x.text.isupper() for x in syllables]
+
+
+@pytest.mark.parametrize(
+    ("code", "first", "rhyming", "near", "other"),
+    [
+        ("en", "time", "rhyme", "mind", "tide"),
+        ("en", "day", "LA", "day", "dawn"),
+        ("es", "casa", "plaza", "lágrima", "cosa"),
+        ("es", "hoy", "estoy", "sol", "ley"),
+        ("it", "cuore", "amore", "sole", "mare"),
+        ("pt", "mão", "coração", "mão", "mãe"),
+    ],
+)
+def test_rhymes_and_near_rhymes(code, first, rhyming, near, other):
+    a, b, c, d = (analyse(code, f"to the {word}")[-1].rhyme for word in (first, rhyming, near, other))
+    coarse = languages.get(code).near_rhyme
+    assert (a == b, coarse(a) == coarse(c), a == d) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("Neon taxi, plastic dragon", "en"),
+        ("La luna duerme junto al mar", "es"),
+        ("Resta la nostalgia del mare", "it"),
+        ("Você vai sair de casa", "pt"),
+        ("no te amo, no te necesito", "es"),
+        ("sakura no hana ga saku yoru ni", "ja"),
+        ("wǒ zài zhè lǐ děng nǐ", "zh"),
+        ("ngo5 hai2 dou6 dang2 nei5", "yue"),
+    ],
+)
+def test_short_and_romanised_lyrics_are_identified(words, code):
+    assert languages.detect(words) == code
+
+
+def test_an_unsure_guess_says_so(caplog):
+    languages.detect("The river keeps the moon", notice=True)
+    assert not caplog.text
+    languages.detect("una rosa", notice=True)
+    assert "`language=`" in caplog.text
 
 
 @pytest.mark.parametrize("code", [*languages.built_in(), "cs", "mr", "ko"])

@@ -32,8 +32,8 @@ def analyse(code, words):
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        ("it", "A·mo·re, l'au·ra è po·e·ta del·la cit·tà"),
-        ("es-MX", "El vien·to can·ta, rí·o de po·e·sí·a y a·yer"),
+        ("gl", "O ven·to can·ta, rí·o de po·e·sí·a"),
+        ("nl-BE", "De wind zingt o·ver het wa·ter"),
         ("ru", "Ве·тер по·ёт над ре·кой, мо·я се·мья в‿по·ле"),
         ("cs", "Srd·ce v‿le·se zpí·vá"),
         ("no", "Vin·den syn·ger o·ver"),
@@ -55,14 +55,14 @@ def test_a_language_without_a_class_is_split_and_survives_a_lyric_file(code, wor
 def test_stress_is_given_only_where_it_is_fixed_and_rhymes_are_found():
     assert [x.stress for x in analyse("pl", "wiatr nauka")] == [None, 0, 1, 0]
     assert [x.stress for x in analyse("cs", "okolo")] == [1, 0, 0]
-    assert [x.stress for x in analyse("it", "amore")] == [None] * 3
-    assert [x.rhyme for x in analyse("it", "amore cuore sole") if x.rhyme] == ["ore", "ore", "ole"]
+    assert [x.stress for x in analyse("gl", "amore")] == [None] * 3
+    assert [x.rhyme for x in analyse("gl", "amore cuore sole") if x.rhyme] == ["ore", "ore", "ole"]
     assert [x.rhyme for x in analyse("ko", "랑 강 해")] == ["ang", "ang", "ae"]
 
 
 @pytest.mark.parametrize(
     ("code", "words", "message"),
-    [("it", "21 rose", "how 21 is sung"), ("ko", "3월", "how 3 is sung"), ("it", "바람", "not in the Latin alphabet")],
+    [("nl", "21 rozen", "how 21 is sung"), ("ko", "3월", "how 3 is sung"), ("it", "바람", "not in the Latin alphabet")],
 )
 def test_what_cannot_be_sung_is_refused(code, words, message):
     with pytest.raises(MmsongError, match=message):

@@ -2,45 +2,17 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
-from mmsong import languages
+from mmsong.formats.text.rows import Header, names_in
 
-_NUMBER = (
-    "[0-9]{1,2}[a-c]?|[一二三四五六七八九十]|"
-    "(?<![a-z])(?:[ivx]{1,4}|[a-d]|one|two|three|four|five|six|seven|eight|nine|ten)"
-)
-_ORDINAL = r"[0-9]{1,2}(?:st|nd|rd|th|er|e|\.)?|first|second|third|fourth|last|final|letzte|dernier"
-_AGAIN = r"\b(?:repeat|repeated|again|reprise)\b|重[复複覆唱]"
+_NUMBER = "[0-9]{1,2}[a-c]?|[一二三四五六七八九十]|(?<![a-z])(?:[ivx]{1,4}|[a-d]|%s)"
+_ORDINAL = r"[0-9]{1,2}(?:st|nd|rd|th|er|e|\.|[ao])?|%s"
 _TIMES = re.compile(
     r"[(\[]? ?(?:repeat )?(?:(?:(?<![a-z])x|[×*]) ?([1-9][0-9]?)|"
-    r"(?<![\w:])([1-9][0-9]?) ?(?:[x×]|times)|\b(twice)) ?[)\]]?"
+    r"(?<![\w:])([1-9][0-9]?) ?(?:[x×]|times)|\b(twice|(?<=[(\[])(?:bis|repeat)(?=[)\]]))) ?[)\]]?"
 )
 _BRACKETS = {"[": "]", "(": ")", "{": "}", "<": ">", "【": "】", "〔": "〕", "〖": "〗", "〈": "〉"}
-
-
-@dataclass(frozen=True, slots=True)
-class Header:
-    """A section's label, the number that tells it from its fellows, and how many times it is sung.
-
-    `again` is set if the header says to repeat an earlier section.
-    """
-
-    label: str | None
-    number: str = ""
-    times: int = 1
-    again: bool = False
-
-
-@cache
-def names_in(table: str) -> dict[str, str]:
-    """Merge one table of patterns, such as `section_names`, over all built-in languages."""
-    merged: dict[str, str] = {}
-    for language in languages.built_in().values():
-        for kind, pattern in getattr(language, table).items():
-            merged[kind] = f"{merged[kind]}|{pattern}" if kind in merged else pattern
-    return merged
 
 
 def section_label(header: str) -> str | None:
@@ -55,7 +27,7 @@ def parse_header(row: str) -> Header | None:
         return found
     if own := re.fullmatch(r"\[([^\[\]]{0,100})\]|【([^【】]{0,100})】", row):
         label, times = split_times((own[1] or own[2] or "").strip())
-        return Header(label or None, times=times)
+        return Header(label or None, times=times, named=not label)
     return None
 
 
@@ -70,6 +42,7 @@ def split_times(text: str) -> tuple[str, int]:
     return text, 1
 
 
+@lru_cache(maxsize=4096)
 def _named(row: str) -> Header | None:
     if len(row) > 100:
         return None
@@ -82,17 +55,27 @@ def _named(row: str) -> Header | None:
         )
     marked = bool(re.match(r"[*_#=]", text)) or text.rstrip("*_ ").endswith(":")
     text = text.strip("*_#=~-–—:.・ \t")
+    words, described = names_in("sheet_words"), ""
+    again = rf"(?<![a-z]){words['again']}(?![a-z])"
     if text[:1] in _BRACKETS and text.endswith(_BRACKETS[text[0]]):
-        # `[Verse 1: Singer]`, `[Chorus - softly]`
-        text, marked = re.split(r":| [-–—] |[(,/]", text[1:-1])[0], True
+        # `[Verse 1: Singer]`, `[Chorus - softly]`, and in square brackets `[Big Final Chorus]`
+        described = r"(?:[^\W\d]+ ){0,3}?" * (text[0] == "[" and "]" not in text[:-1])
+        text, marked = re.split(r":| [-–—] |[(,/|]", text[1:-1])[0], True
     else:
-        text = re.sub(r"(?<=\w) ?\([^()]*\)$", lambda note: " again" * bool(re.search(_AGAIN, note[0])), text)
-    text, again = re.subn(_AGAIN, " ", text)
-    text = " ".join(re.sub(r"[-‐‑–_#:]|\bthe\b(?= chorus)" if again else "[-‐‑–_#:]", " ", text).split())
-    for table in ("section_names", "marked_section_names")[: 1 + marked]:
-        for label, name in names_in(table).items():
-            if match := re.fullmatch(f"(?:({_ORDINAL}) )?(?:{name}) ?({_NUMBER})?", text):
-                return Header(label, match[1] or match[2] or "", times, bool(again))
+        text = re.sub(r"(?<=\w) ?\([^()]*\)$", lambda note: " again" * bool(re.search(again, note[0])), text)
+    text, repeats = re.subn(again, " ", text)
+    text = " ".join(re.sub(r"[-‐‑–_#:]|\b(?:the|el|il|le|o)\b(?= \w)" if repeats else "[-‐‑–_#:]", " ", text).split())
+    ordinal, number = _ORDINAL % words["ordinal"], _NUMBER % words["number"]
+    tables = [("", "section_names"), ("", "marked_section_names")][: 1 + marked]
+    for before, table in tables + [(described, "section_names")] * bool(described):
+        # The longest name wins, so that `Soft Pre Chorus` is not a chorus.
+        found = [
+            (match.start(2), Header(label, match[1] or match[3] or "", times, bool(repeats)))
+            for label, name in names_in(table).items()
+            if (match := re.fullmatch(f"{before}(?:({ordinal}) )?({name}) ?({number})?", text))
+        ]
+        if found:
+            return min(found, key=lambda item: item[0])[1]
     return None
 
 

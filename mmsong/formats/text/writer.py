@@ -11,11 +11,14 @@ from itertools import accumulate
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.formats.text.headers import Header
+from mmsong.formats.text.chords import chords_on_syllables, list_chords
+from mmsong.formats.text.guitar import chord_row
+from mmsong.formats.text.kinds import find_rows
 from mmsong.formats.text.outline import outline
 from mmsong.formats.text.reader import guess_language
-from mmsong.formats.text.rows import Row, classify
+from mmsong.formats.text.rows import Header, Row
 from mmsong.formats.text.splits import WORD, Splits, apply_splits, barred
+from mmsong.formats.text.words import hyphens_as_bars, speaker
 from mmsong.languages.alphabetic import fold
 from mmsong.languages.splitting import spell_out
 from mmsong.song import SECTIONS, Line, Song, Syllable
@@ -25,7 +28,7 @@ _Block = tuple[str | None, list[str]]
 
 
 def write(song: Song) -> bytes:
-    """Return the words as UTF-8. Notes without words are left out."""
+    """Return the words as UTF-8, with any chords listed under them. Notes without words are left out."""
     sections = sung_sections(song)
     code = song.language or languages.detect(song.text)
     language = languages.get(code) if code and languages.knows(code) else None
@@ -39,10 +42,16 @@ def write(song: Song) -> bytes:
         head.append(f"[Language: {language.code}]")
     entries = " ".join(barred(word, cuts) for word, cuts in sorted(splits.items()))
     foot = [f"[Syllables: {part}]" for part in textwrap.wrap(entries, 100, break_long_words=False)]
-    text = _page(head, blocks, foot, strict=False)
-    if [(x.label, [row.words for row in x.rows]) for x in outline(text).sections] != blocks:
-        text = _page(head, blocks, foot, strict=True)
-    return text.encode()
+    foot += list_chords(chords_on_syllables([line for lines in sections for line in lines], song))
+    pages = [_page(head, blocks, foot, strictness) for strictness in range(3)]
+    return next((page for page in pages[:-1] if _reads_back(page, blocks, language)), pages[-1]).encode()
+
+
+def _reads_back(page: str, blocks: list[_Block], language: languages.Language | None) -> bool:
+    sections = outline(page).sections
+    rows = [row for section in sections for row in section.rows]
+    same = [(section.label, [row.words for row in section.rows]) for section in sections] == blocks
+    return same and (not language or hyphens_as_bars(rows, language) == rows)
 
 
 def sung_sections(song: Song) -> list[list[Line]]:
@@ -63,21 +72,22 @@ def one_line(text: str) -> str:
 
 def protect(row: str) -> str:
     """Return the row, with a backslash in front if it would be read as anything but words."""
-    return row if classify(row) == [Row(0, row)] else "\\" + row
+    plain = find_rows(row) == [Row(1, row)] and not speaker(row) and not chord_row(row)
+    return row if plain else "\\" + row
 
 
-def _page(head: list[str], blocks: list[_Block], foot: list[str], *, strict: bool) -> str:
-    """`strict` also rules out a title, numbering, bullets and double spacing, which only the whole page shows."""
+def _page(head: list[str], blocks: list[_Block], foot: list[str], strictness: int) -> str:
+    """Lay out a page. `strictness` 1 rules out a title, numbering and double spacing, and 2 escapes every line."""
     parts = [head]
     for label, rows in blocks:
-        header = [_header(label)] if label or strict else []
-        parts.append(header + ["\\" + row if strict and not row[0].isalpha() else protect(row) for row in rows])
+        header = [_header(label)] if label or strictness else []
+        parts.append(header + ["\\" + row if strictness > row[0].isalpha() else protect(row) for row in rows])
     return "\n\n".join("\n".join(part) for part in [*parts, foot] if part) + "\n"
 
 
 def _header(label: str | None) -> str:
     header = f"[{label.title() if label in SECTIONS and label else one_line(label or '')}]"
-    return header if classify(header) == [Row(0, header=Header(label or None))] else f"[Section: {header[1:]}"
+    return header if find_rows(header) == [Row(1, header=Header(label or None))] else f"[Section: {header[1:]}"
 
 
 def _splits(lines: list[Line], language: languages.Language) -> Splits:
@@ -103,7 +113,8 @@ def _spell(line: Line, language: languages.Language, splits: Splits) -> str:
     for word in line.words:
         plain = "".join(x.text + (f"{{{x.reading}}}" if x.reading else "") for x in word)
         words.append(plain if _reads_as(plain, word, language, splits) else spell_out(word))
-    text = re.sub(f"(?<=[{UNSPACED}}}]) (?=[{UNSPACED}])", "", " ".join(words))
+    spaced = "".join(text + " " * (1 + word[-1].space_after) for text, word in zip(words, line.words, strict=True))
+    text = one_line(re.sub(f"(?<=[{UNSPACED}}}]) (?=[{UNSPACED}])", "", spaced))
     return text if _reads_as(text, line.syllables, language, splits) else " ".join(map(spell_out, line.words))
 
 

@@ -7,10 +7,13 @@ from dataclasses import replace
 from mmsong.languages import numbers
 from mmsong.languages.alphabetic import Alphabetic, Word, fold
 from mmsong.languages.base import Prosody, words_of
+from mmsong.languages.english import sheets
 from mmsong.languages.english import words as word_lists
+from mmsong.languages.english.letters import NAMES, mark_letters
 from mmsong.languages.english.lexicon import entries
 from mmsong.languages.english.syllables import sing
 from mmsong.languages.english.tagging import tag_line
+from mmsong.languages.splitting import outside_bars
 from mmsong.song import Syllable
 
 _FUNCTION_WORDS = words_of(
@@ -23,6 +26,8 @@ _FUNCTION_WORDS = words_of(
     "we're we'll we've we'd they're they'll they've they'd that's there's"
 )
 _TITLES = {"Mr": "Mister", "Mrs": "Missus", "Dr": "Doctor"}
+_FAMILIES = str.maketrans("mnŋptkbdɡfvθðszʃʒ", "N" * 3 + "T" * 6 + "S" * 8, "\u0361")
+"""Nasals, stops and fricatives. Within a family, one consonant passes for another in a sung rhyme."""
 _ALSO_NOUNS = words_of("can will may might art while")
 
 
@@ -32,36 +37,14 @@ class English(Alphabetic):
     code = "en"
     name = "English"
     ampersand = "and"
-    numerals = numbers.Numerals("st|nd|rd|th", ",", ".", "point", "percent")
+    numerals = numbers.Numerals("st|nd|rd|th", ",", ".", "point", "percent", "")
     telltales = (
         "the|and|you|your|my|with|that|this|it|she|they|our|from|what|when|where|love|thy|thou|.+'(m|ll|re|ve)|.+n't"
     )
-    section_names = {
-        "intro": "intro|introduction",
-        "verse": "verse|stanza",
-        "prechorus": "pre ?chorus|pre ?refrain|pre ?hook",
-        "chorus": "chorus|refrain",
-        "postchorus": "post ?chorus",
-        "bridge": "bridge|middle (?:8|eight)",
-        "interlude": "interlude|instrumental",
-        "outro": "outro|coda",
-    }
-    marked_section_names = {
-        "verse": "v(?= ?[0-9])",
-        "prechorus": "pre|lift|build",
-        "chorus": "hook|ch|cho|ref",
-        "interlude": r"(?:\w+ )?solo|(?:instrumental )?break",
-        "outro": "ending|end",
-    }
-    credit_names = {
-        "title": "title|song title|song",
-        "artist": "artist|singer|performed",
-        "lyricist": "author|lyricist|lyrics|words|text",
-        "composer": "composer|composed|music|tune|melody",
-        "writer": r"writers?|writer\(s\)|songwriters?|written|(?:words|lyrics|music) (?:and|&) (?:words|lyrics|music)",
-        "album": "album",
-        "credit": "arranged|arranger|produced|producer|translated|translator|copyright|source|key|tempo|capo|bpm",
-    }
+    section_names = sheets.SECTIONS
+    marked_section_names = sheets.MARKED_SECTIONS
+    credit_names = sheets.CREDITS
+    sheet_words = sheets.WORDS
     leaning_words = words_of("a an the and or but of to from with as my your our thy i")
     opening_words = words_of("and but or for when while where till if that oh o")
     positive_words = (
@@ -93,6 +76,20 @@ class English(Alphabetic):
             return None
         word = self.word(key)
         return tuple(word.cut(text)), word.stresses
+
+    def split(self, text: str) -> list[Syllable]:
+        return super().split(outside_bars(text, mark_letters))
+
+    def analyse(self, syllables: Sequence[Syllable]) -> list[Prosody]:
+        result = super().analyse(syllables)
+        for token in self.tokens(syllables):
+            # An initialism has a syllable for each letter. Each is stressed, and the last carries the main stress.
+            slots, letter = token.slots, fold(token.text[-1])
+            if len(set(slots)) == len(slots) > 1 and token.text.isupper():
+                for slot in slots[:-1]:
+                    result[slot] = replace(result[slot], stress=2)
+                result[slots[-1]] = replace(result[slots[-1]], stress=1, rhyme=sing(NAMES.get(letter, letter)).rhyme)
+        return result
 
     def split_word(self, text: str) -> list[Syllable]:
         return super().split_word(_TITLES.get(text.removesuffix("."), text))
@@ -132,3 +129,7 @@ class English(Alphabetic):
 
     def usual_spelling(self, word: str) -> str:
         return word.capitalize() if word.partition("'")[0] == "i" else word
+
+    def near_rhyme(self, rhyme: str) -> str:
+        """Keep the vowels and each consonant's family: `time` goes with `mind`, and `night` with `side`."""
+        return re.sub("(?<=[NTSl])[TS]+$", "", re.sub(r"([NTS])\1+", r"\1", rhyme.translate(_FAMILIES)))
