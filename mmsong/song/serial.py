@@ -5,14 +5,20 @@ Stored songs must keep opening. A key may be added if it has a default; any othe
 
 import json
 import logging
+import re
 from collections.abc import Callable
-from typing import Any
+from functools import cache, partial
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from mmsong.errors import MmsongError
 from mmsong.song.song import Chord, Line, Note, Song, Syllable, Tempo, Track
 from mmsong.song.theory import Key, Meter
 
 FORMAT = 1
+
+_REQUIRED: dict[type, tuple[str, ...]] = {Song: ("lines",), Line: ("syllables",), Note: ("onset", "duration", "pitch")}
+_REQUIRED |= {Meter: ("numerator", "denominator"), Key: ("fifths",), Tempo: ("bpm",), Chord: ("symbol",)}
 
 _logger = logging.getLogger(__name__)
 
@@ -78,7 +84,7 @@ def from_dict(data: object) -> Song:
         raise MmsongError(f"it is in format {version}, and this mmsong reads format {FORMAT}. Upgrade mmsong.")
     unknown: set[str] = set()
     try:
-        song: Song = _SONG({key: value for key, value in data.items() if key != "format"}, unknown)
+        song: Song = _reader(Song)({key: value for key, value in data.items() if key != "format"}, unknown)
     except _Misfit as misfit:
         raise MmsongError(f"{misfit.place.lstrip('.') or 'the song'} {misfit}") from None
     if unknown:
@@ -107,103 +113,56 @@ def _wrong(value: object, wanted: str) -> _Misfit:
     return _Misfit(f"is {_show(value)}; it must be {wanted}.")
 
 
-def _integer(value: Any, _: set[str]) -> int:
-    if type(value) is int or (type(value) is float and value.is_integer()):
+def _scalar(kind: type, value: Any, _: set[str]) -> Any:
+    if kind is str and type(value) is str and re.search("[\ud800-\udfff]", value):
+        raise _wrong(value, "whole characters, not half of a surrogate pair")
+    if kind is int and type(value) is float and value.is_integer():
         return int(value)
-    raise _wrong(value, "a whole number")
-
-
-def _number(value: Any, _: set[str]) -> float:
-    if type(value) in (int, float) and abs(value) < 1e300:
+    if (type(value) in (int, float) and abs(value) < 1e300) if kind is float else type(value) is kind:
         return value
-    raise _wrong(value, "a number")
+    raise _wrong(value, {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}[kind])
 
 
-def _flag(value: Any, _: set[str]) -> bool:
-    if isinstance(value, bool):
-        return value
-    raise _wrong(value, "true or false")
-
-
-def _text(value: Any, _: set[str]) -> str:
-    if not isinstance(value, str):
-        raise _wrong(value, "text in quotes")
+def _list(build: type, item: _Reader, value: Any, unknown: set[str]) -> Any:
+    if not isinstance(value, list):
+        raise _wrong(value, "a list in [ ]")
+    items: list[Any] = []
     try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise _wrong(value, "whole characters, not half of a surrogate pair") from None
-    return value
+        for each in value:
+            items.append(item(each, unknown))
+    except _Misfit as misfit:
+        misfit.place = f"[{len(items)}]{misfit.place}"
+        raise
+    return build(items)
 
 
-def _texts_by_name(value: Any, unknown: set[str]) -> dict[str, str]:
+def _object(build: type, readers: dict[str, _Reader], value: Any, unknown: set[str]) -> Any:
     if not isinstance(value, dict):
         raise _wrong(value, "an object in { }")
-    return _object(dict, **{_text(name, unknown): _text for name in value})(value, unknown)
+    for key in _REQUIRED.get(build, ()):
+        if value.get(key) is None:
+            raise _Misfit(f'has no "{key}". Add it.')
+    readers, arguments = readers or {_scalar(str, key, unknown): _reader(str) for key in value}, {}
+    try:
+        for key, each in value.items():
+            if key not in readers:
+                unknown.add(key)
+            elif each is not None:
+                arguments[key] = readers[key](each, unknown)
+    except _Misfit as misfit:
+        misfit.place = f".{key}{misfit.place}"
+        raise
+    return build(**arguments)
 
 
-def _list(item: _Reader, build: Callable[[list[Any]], Any] = list) -> _Reader:
-    def read(value: Any, unknown: set[str]) -> Any:
-        if not isinstance(value, list):
-            raise _wrong(value, "a list in [ ]")
-        items: list[Any] = []
-        try:
-            for each in value:
-                items.append(item(each, unknown))
-        except _Misfit as misfit:
-            misfit.place = f"[{len(items)}]{misfit.place}"
-            raise
-        return build(items)
-
-    return read
-
-
-def _object(build: Callable[..., Any], required: tuple[str, ...] = (), /, **fields: _Reader) -> _Reader:
-    def read(value: Any, unknown: set[str]) -> Any:
-        if not isinstance(value, dict):
-            raise _wrong(value, "an object in { }")
-        for key in required:
-            if value.get(key) is None:
-                raise _Misfit(f'has no "{key}". Add it.')
-        arguments = {}
-        try:
-            for key, each in value.items():
-                if key not in fields:
-                    unknown.add(key)
-                elif each is not None:
-                    arguments[key] = fields[key](each, unknown)
-        except _Misfit as misfit:
-            misfit.place = f".{key}{misfit.place}"
-            raise
-        return build(**arguments)
-
-    return read
-
-
-_NOTES = _list(
-    _object(Note, ("onset", "duration", "pitch"), onset=_integer, duration=_integer, pitch=_integer, velocity=_integer)
-)
-_SYMBOLS = _list(_text, tuple)
-_SYLLABLE = _object(
-    Syllable, text=_text, word_end=_flag, notes=_NOTES, reading=_text, chords=_SYMBOLS, space_after=_flag
-)
-_METER = _object(Meter, ("numerator", "denominator"), onset=_integer, numerator=_integer, denominator=_integer)
-_SONG = _object(
-    Song,
-    ("lines",),
-    lines=_list(
-        _object(Line, ("syllables",), syllables=_list(_SYLLABLE), section=_text, section_start=_flag, lead_in=_SYMBOLS)
-    ),
-    language=_text,
-    ticks_per_quarter=_integer,
-    meters=_list(_METER),
-    keys=_list(_object(Key, ("fifths",), onset=_integer, fifths=_integer, minor=_flag)),
-    tempos=_list(_object(Tempo, ("bpm",), onset=_integer, bpm=_number)),
-    chords=_list(_object(Chord, ("symbol",), onset=_integer, symbol=_text)),
-    accompaniment=_list(_object(Track, notes=_NOTES, name=_text, program=_integer, drums=_flag, vocal=_flag)),
-    program=_integer,
-    title=_text,
-    emotion=_text,
-    style=_text,
-    metadata=_texts_by_name,
-    guessed=_list(_text, set),
-)
+@cache
+def _reader(hint: Any) -> _Reader:
+    """Build the reader of a type from its annotations. A `dict` maps any names to text."""
+    kind, inner = get_origin(hint) or hint, get_args(hint)
+    if kind is UnionType:
+        return _reader(inner[0])
+    if kind in (list, set, tuple):
+        return partial(_list, kind, _reader(inner[0]))
+    if kind in (int, float, bool, str):
+        return partial(_scalar, kind)
+    return partial(_object, kind, {x: _reader(own) for x, own in get_type_hints(kind).items() if x != "source"})
