@@ -8,16 +8,23 @@ from mmsong.errors import MmsongError
 
 logger = logging.getLogger(__name__)
 
-ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 gb18030 big5hkscs cp932 euc-jp cp949".split()
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "euc-jp", "cp949"),
+)
 """The encodings that are found without being named. Each further one would take some short lyrics from these."""
-_UNMATCHED = "cp932"
-"""chardet matches nothing to Shift-JIS that is all hiragana, which is how singing synthesisers store lyrics."""
+_NO_MATCH = 0.0015
+"""A confidence below this means that no language's statistics fit."""
 
 
 def detect(data: bytes) -> str | None:
-    """Return the name of the likeliest encoding, or None if the bytes are not text."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding=_UNMATCHED)
-    return found["encoding"]
+    """Return the name of the likeliest encoding, or None if the bytes are not text.
+
+    Where nothing fits it is Shift-JIS. chardet rules that out for text that is nearly all hiragana, which is how
+    singing synthesisers store lyrics.
+    """
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="cp932")
+    return "cp932" if found["confidence"] < _NO_MATCH and found["encoding"] != "utf-8" else found["encoding"]
 
 
 def decode(data: bytes, encoding: str | None = None, *, notice: bool = True) -> str:
