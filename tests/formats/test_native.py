@@ -63,7 +63,11 @@ def test_output_has_a_row_for_each_syllable():
 
 
 def test_every_field_of_a_song_is_stored():
-    stored = to_dict(FULL)
+    song = FULL.copy()
+    song.lines[0].lead_in = song.lines[1].syllables[0].chords = ("C", "G7")
+    song.lines[1].syllables[0].space_after = True
+    stored = to_dict(song)
+    assert from_dict(stored) == song
     assert set(stored) == {field.name for field in fields(Song)} - {"source"} | {"format"}
     assert set(stored["lines"][0]) == {field.name for field in fields(Line)}
     assert set(stored["lines"][1]["syllables"][0]) == {field.name for field in fields(Syllable)}
