@@ -1,4 +1,4 @@
-"""What the two writing commands share: their options, and where their takes go."""
+"""The options that the writing commands share, and the files that their takes go to."""
 
 import logging
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import typer
 
 from mmsong import formats
 from mmsong.errors import MmsongError
-from mmsong.files import check_writable, write_file
+from mmsong.files import check_writable, write_files
 from mmsong.song import Song
 
 logger = logging.getLogger(__name__)
@@ -26,25 +26,28 @@ Dialect = Annotated[str | None, typer.Option(help="How a .mid file spells lyrics
 
 
 def plan_takes(outputs: list[Path], takes: int, *, force: bool, dialect: str | None = None) -> list[list[Path]]:
-    """The files of each take, checked before any model is loaded."""
+    """Return the files of each take. Any that could not be written is refused here, before a model is loaded."""
     for path in outputs:
         formats.module_name(path, formats.WRITERS)
     if dialect and not any(map(_is_midi, outputs)):
         raise MmsongError("only .mid files have dialects. Leave --dialect out, or add a .mid output.")
-    unique = list({path.resolve(): path for path in outputs}.values())
-    plan = [[p.with_stem(f"{p.stem}-{take}") if takes > 1 else p for p in unique] for take in range(1, takes + 1)]
-    for paths in plan:
-        for path in paths:
-            check_writable(path, force=force)
-    return plan
+    numbered = (
+        [path.with_stem(f"{path.stem}-{take}") if takes > 1 else path for path in outputs]
+        for take in range(1, takes + 1)
+    )
+    plan = [{check_writable(path, force=force): path for path in paths} for paths in numbered]
+    folders = {folder for paths in plan for target in paths for folder in target.parents}
+    if both := [path for paths in plan for target, path in paths.items() if target in folders]:
+        raise MmsongError(f"{both[0]}: this is both an output and the folder of another. Choose another name.")
+    return [list(paths.values()) for paths in plan]
 
 
 def save_takes(songs: Sequence[Song], plan: list[list[Path]], *, force: bool, dialect: str | None = None) -> None:
-    """Write the files of every take, but only if they all render."""
+    """Write every file of every take, or none of them."""
     takes = [(song, path) for song, paths in zip(songs, plan, strict=True) for path in paths]
-    files = [(path, formats.render(song, path, dialect=dialect if _is_midi(path) else None)) for song, path in takes]
-    for path, data in files:
-        write_file(path, data, force=force)
+    files = ((path, formats.render(song, path, dialect=dialect if _is_midi(path) else None)) for song, path in takes)
+    write_files(files, force=force)
+    for _, path in takes:
         logger.info("wrote %s", path)
 
 
