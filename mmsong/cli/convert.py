@@ -9,7 +9,9 @@ import typer
 from mmsong import formats
 from mmsong.cli import options
 from mmsong.cli.outputs import Dialect
+from mmsong.errors import MmsongError
 from mmsong.files import check_writable
+from mmsong.song import transforms
 
 logger = logging.getLogger(__name__)
 
@@ -17,6 +19,8 @@ logger = logging.getLogger(__name__)
 def convert(
     source: Annotated[Path, typer.Argument(metavar="IN", help=f"A song: {' '.join(formats.READERS)}")],
     target: Annotated[Path, typer.Argument(metavar="OUT", help=f"The file to write: {' '.join(formats.WRITERS)}")],
+    transpose: Annotated[int | None, typer.Option(metavar="N", help="Move it by N semitones, such as -2.")] = None,
+    key: Annotated[str | None, typer.Option(help="Move it to this key, such as A or F#m.")] = None,
     dialect: Dialect = None,
     encoding: options.Encoding = None,
     track: options.Track = None,
@@ -26,13 +30,18 @@ def convert(
     breaks: options.Breaks = None,
     force: options.Force = False,
 ) -> None:
-    """Write a song in another format. The extension of OUT picks it."""
+    """Write a song in another format or key. The extension of OUT picks the format."""
     formats.module_name(target, formats.WRITERS)
     check_writable(target, force=force)
     ends = options.numbers(breaks, "--breaks")
     song = formats.read(
         source, encoding=encoding, track=track, channel=channel, verse=verse, language=language, breaks=ends
     )
+    if transpose is not None or key is not None:
+        try:
+            song = transforms.transpose(song, transpose, key=key)
+        except MmsongError as error:
+            raise MmsongError(f"{source}: {error}") from error
     formats.write(song, target, dialect=dialect, force=force)
     if song.guessed:
         logger.info("guessed: %s (`mmsong inspect` shows them)", ", ".join(sorted(song.guessed)))
