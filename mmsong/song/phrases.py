@@ -81,10 +81,20 @@ def _weights() -> dict[str, dict[str, float]]:
     return dict(json.loads(files("mmsong.song").joinpath("line_weights.json").read_bytes()))
 
 
+def gap_scores(song: Song, syllables: Sequence[Syllable]) -> list[float]:
+    """Score each gap of a stretch, from before its first syllable to after its last, as a place to end a line."""
+    return _gap_scores(BoundaryFeatures(song, syllables, None))
+
+
+def _gap_scores(features: BoundaryFeatures) -> list[float]:
+    weights = _weights()[features.kind]
+    return [sum(weights.get(name, 0.0) for name in names) for names in features.gaps]
+
+
 def _best_cuts(song: Song, syllables: Sequence[Syllable], language: WordRules | None) -> list[int]:
     features = BoundaryFeatures(song, syllables, language)
     weight = _weights()[features.kind].get
-    gaps = [sum(weight(name, 0.0) for name in names) for names in features.gaps]
+    gaps = _gap_scores(features)
     for gap in closed_gaps(syllables):
         gaps[gap] = _INSIDE_WORD
     best = [(0.0, 0)]  # For each gap: the best score of the lines before it, and where the last of them starts.

@@ -79,7 +79,8 @@ def edit(request: Edit) -> dict[str, Any]:
         song.language = guess_language([*others, request.text])
         song.guessed.add("language")
     language = languages.get(song.language if song.language and languages.knows(song.language) else "en")
-    song = underlay(song, request.line, language.split(request.text))
+    syllables = language.split(request.text)
+    song = underlay(song, request.line, syllables, language.analyse(syllables))
     validate(song)
     return views.view(song)
 
