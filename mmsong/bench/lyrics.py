@@ -74,8 +74,8 @@ _SCHEMES = {"rhymed": "ABAB"}
 
 
 def lyric_question(song: Song, seed: int, **options: Any) -> Question:
-    """Ask for words for a song's tune and its slots, in the language of the song."""
-    tune, language = songs.tune_of(song), song.language
+    """Ask for words for a song's tune and its slots, by default in the language of the song."""
+    tune, language = songs.tune_of(song), options.get("language", song.language)
     options |= {"language": language, "seed": seed, "melisma": False}
     return Question("lyrics", {".mid": tune, ".json": tune}, lambda writer: writer.write(tune, **options), language)
 

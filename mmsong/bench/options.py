@@ -12,6 +12,8 @@ BENCHMARKS = {
     "idiom": "Whether new tunes have the syncopation, hooks, form and chord tones of their style",
     "control": "How closely lines follow the twelve controls",
     "lyrics": "Held-out loss and written lyrics, with the right music, the wrong music and none",
+    "topics": "Lyrics for 24 fixed tunes and topics, and a blind sheet of them: `lyrics sheet=FILE`",
+    "judged": "A judge's marks on that sheet: `lyrics marks=FILE`",
     "cross": "Both heads on the same songs: matching, round trips and swaps",
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
     "speed": "Our ways of writing, training and starting up, each timed beside a plain way",
@@ -30,7 +32,8 @@ class Recipe:
 
     `songs` is the most songs at the full size, and `lines` the most lines of each; 0 takes all. `quick` gives the same
     two numbers for the quick size, which leaves out a set that has none. `split` overrules the option of that name,
-    for a corpus that has no test songs with words.
+    for a corpus that has no test songs with words. `writes` is the language that is written, if it is not the songs'.
+    With `passages`, the lines are the first run of different lines of a singable length, not the song's first.
     """
 
     corpora: tuple[str, ...]
@@ -40,6 +43,8 @@ class Recipe:
     languages: tuple[str, ...] | None = ("en", "zh", "yue")
     quick: tuple[int, int] | None = None
     split: str | None = None
+    writes: str | None = None
+    passages: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,9 @@ class Options:
     paper: str | None = None
     paper_twin: str | None = None
     tuned: str | None = None
+    sheet: str | None = None
+    others: list[str] | None = None
+    marks: str | None = None
     decoding: str = "default"
     device: str | None = None
     judges: bool = True
@@ -91,9 +99,15 @@ def declared(name: str) -> Benchmark:
     return import_module(f"mmsong.bench.{name}").BENCHMARK
 
 
+def meant(name: str, words: Sequence[str]) -> str:
+    """Return the benchmark that a command means: `lyrics` with `sheet=` is `topics`, and with `marks=` is `judged`."""
+    keys = {word.partition("=")[0] for word in words} if name == "lyrics" else set()
+    return "judged" if "marks" in keys else "topics" if "sheet" in keys else name
+
+
 def parse(name: str, words: Sequence[str]) -> Options:
     """Read a benchmark's options from `key=value` words. A key that the benchmark would ignore is refused."""
-    benchmark, values = declared(name), settings.override({}, words)
+    benchmark, values = declared(meant(name, words)), settings.override({}, words)
     settings.check_keys(values, [*_COMMON_KEYS, *(_SET_KEYS if benchmark.sets else ()), *benchmark.keys])
     options = settings.build(Options, values)
     choices = [

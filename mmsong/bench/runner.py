@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from mmsong import __version__
-from mmsong.bench.options import Options, parse
+from mmsong.bench.options import Options, meant, parse
 from mmsong.bench.results import Result, hardware
 from mmsong.bench.sets import load_sets
 from mmsong.bench.systems import Systems
@@ -20,12 +20,12 @@ from mmsong.errors import MmsongError
 logger = logging.getLogger(__name__)
 
 _UNRECORDED = ("out", "force", "export", "device")
-_PATHS = ("data", "model", "lyric_model", "adapter", "twin", "paper", "paper_twin", "tuned", "outputs")
+_PATHS = "data model lyric_model adapter twin paper paper_twin tuned outputs sheet others marks".split()
 
 
 def run(name: str, words: Sequence[str] = ()) -> Result | None:
     """Run a benchmark with options such as `size=full`, and write its result. An export returns None."""
-    options = parse(name, words)
+    name, options = meant(name, words), parse(name, words)
     systems, out = Systems(name, options), Path(options.out).expanduser()
     _check_places(systems, out)
     module = import_module(f"mmsong.bench.{name}")
@@ -71,7 +71,8 @@ def _check_places(systems: Systems, out: Path) -> None:
         written = [folder / "inputs", folder / "references"]
     else:
         written = [out / f"{name}.md", out / f"{name}.json", *out.glob(f"{name}-*.png")]
-        written += [systems.songs_folder] * systems.generating
+        written += [systems.songs_folder] * (systems.generating or name == "topics")
+        written += [Path(options.sheet).expanduser()] if options.sheet else []
     if not options.force and (there := next((path for path in written if path.exists()), None)):
         raise MmsongError(f"{there}: it exists. Choose another folder, or replace it with force=true.")
 

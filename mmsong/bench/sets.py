@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mmsong import corpora, formats
@@ -15,6 +15,7 @@ from mmsong.errors import MmsongError
 from mmsong.metrics.comparison import song_files
 from mmsong.song import Line, Song
 from mmsong.song.key import find_key
+from mmsong.song.labels import wording
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,9 @@ _OWN_SIZES = (20, 8), (4, 4)
 """The songs and lines, at the full size and the quick one, of a set that does not give its own."""
 _OPENING = 16
 """Songs that open with the same intervals over this many notes have one tune."""
-_WORDS_ONLY = ("songci", "muchin")
+_SINGABLE = range(4, 15)
+"""The syllables in a line of a passage. Other counts are mostly ad-libs, or lines that were not broken."""
+_WORDS_ONLY = ("songbook", "songci", "muchin")
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,16 @@ class TestSet:
     @cached_property
     def references(self) -> dict[str, Song]:
         """The songs that are run, each cut to its excerpt."""
+        if self.recipe.passages and self.recipe.lines:
+            found = (_passages(name, song, self.recipe.lines) for name, song in self.pool.items())
+            return dict(islice(filter(None, chain(*zip_longest(*found))), self.recipe.songs or None))
         return {name: self.excerpt(self.pool[name]) for name in list(self.pool)[: self.recipe.songs or None]}
 
     @property
     def source(self) -> str:
         """The set's corpora and size, in words."""
         extent = f"the first {self.recipe.lines} lines of each" if self.recipe.lines else "whole"
+        extent = f"{self.recipe.lines} lines of each" if self.recipe.passages and self.recipe.lines else extent
         kind = f"{self.recipe.split} songs" if self.recipe.split else "songs"
         return f"{len(self.references)} {kind} of {' and '.join(self.recipe.corpora)} ({extent})"
 
@@ -125,7 +132,11 @@ def training_songs(options: Options, languages: Sequence[str] | None = None) -> 
 def _recipes(benchmark: Benchmark, options: Options, own: Recipe) -> dict[str, Recipe]:
     """Return the named sets; by default the size's sets, or every prepared corpus if the data has none of theirs."""
     there = corpora.prepared(options.data)
-    known = {name: x for name, x in benchmark.sets.items() if own.languages in (None, x.languages)}
+    known = {
+        name: x
+        for name, x in benchmark.sets.items()
+        if own.languages in (None, (x.writes,) if x.writes else x.languages)
+    }
     if not there:
         raise MmsongError("there is no prepared data. Run `mmsong data prepare all`, or give data= a folder of songs.")
     usual = [name for name, recipe in known.items() if options.size == "full" or recipe.quick]
@@ -133,6 +144,20 @@ def _recipes(benchmark: Benchmark, options: Options, own: Recipe) -> dict[str, R
     if unknown := [name for name in names if name not in known and name not in there]:
         raise MmsongError(f"there is no set {unknown[0]!r}. Choose among {', '.join(dict.fromkeys([*known, *there]))}.")
     return {name: known.get(name) or replace(own, corpora=(name,)) for name in names}
+
+
+def _passages(name: str, song: Song, size: int) -> Iterator[tuple[str, Song]]:
+    """Yield the runs of `size` different lines of a singable length, named `SONG-LINE` by their first line.
+
+    A run starts the song, starts a section, or follows the last run that was tried.
+    """
+    start = 0
+    while len(lines := song.lines[start : start + size]) == size:
+        if len({wording(x) for x in lines}) == size and all(len(x.syllables) in _SINGABLE for x in lines):
+            yield f"{name}-{start + 1}", songs.passage(song, start, start + size)
+            start += size
+        else:
+            start += next((index for index, line in enumerate(lines) if index and line.section_start), size)
 
 
 def _held_out(data: str | None, corpus: str, split: str) -> dict[str, Song]:

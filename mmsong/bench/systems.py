@@ -129,7 +129,7 @@ class Systems:
             if question is None:
                 self.fail(f"{place}/{name}", "no input", "it has no input")
             elif not self.generating:
-                answers[name] = self._read(f"{place}/{name}", question)
+                answers[name] = self.read(f"{place}/{name}", question, Path(str(self.options.outputs)).expanduser())
             else:
                 answers[name] = self._generate(f"{place}/{name}", question, self.writer(question.writer))
         return answers
@@ -180,9 +180,10 @@ class Systems:
         write_file(self.songs_folder / ".gitignore", b"*\n")
         return self.songs_folder
 
-    def _read(self, name: str, question: Question) -> Any:
+    def read(self, name: str, question: Question, folder: Path) -> Any:
+        """Read another system's answer from its folder of outputs. Return None, and count it, for a failure."""
         endings = [_NUMBERS] if question.numbers else [".json", *formats.READERS]
-        paths = (Path(f"{self.options.outputs}/{name}{ending}").expanduser() for ending in endings)
+        paths = (folder / f"{name}{ending}" for ending in endings)
         path = next((path for path in paths if path.is_file()), None)
         if path is None:
             self.fail(name, "missing", "the outputs have no such file")

@@ -10,7 +10,7 @@ Counting syllables and rhymes in words of no known language is an error.
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
@@ -45,11 +45,12 @@ def rhyme(song: Song) -> Ratio:
     )
 
 
-def rhyme_scheme(song: Song, scheme: str) -> Ratio:
+def rhyme_scheme(song: Song, scheme: str, *, near: bool = False) -> Ratio:
     """Return the share of the rhymes that a scheme such as `ABAB` asks for that are there.
 
     The scheme starts afresh, with new rhymes, when it runs out and in each section. A line must rhyme with the last
-    one that has its letter, and not by the same word. `X` or `-` is a free line.
+    one that has its letter, and not by the same word. `X` or `-` is a free line. With `near`, the language's near
+    rhymes count too.
     """
     letters = scheme.replace(" ", "").upper()
     if not re.fullmatch("[A-Z-]+", letters):
@@ -59,7 +60,8 @@ def rhyme_scheme(song: Song, scheme: str) -> Ratio:
         for start in range(0, len(section), len(letters)):
             latest: dict[str, _Ending] = {}
             for letter, line in zip(letters, section[start : start + len(letters)], strict=False):
-                ending = _ending(song, line)
+                word, sound = _ending(song, line)
+                ending = word, _language(song).near_rhyme(sound) if near and sound else sound
                 if letter in latest and letter not in "X-":
                     kept.append(_rhymes(latest[letter], ending))
                 latest[letter] = ending
@@ -82,6 +84,20 @@ def distinct_ngrams(*songs: Song, n: int = 2) -> Ratio:
         raise MmsongError(f"n is {n}; it must be 1 or more.")
     runs = [line[start : start + n] for song in songs for line in _lines(song) for start in range(len(line) - n + 1)]
     return Ratio(len(set(runs)), len(runs))
+
+
+def shared_phrases(songs: Sequence[Song]) -> list[Ratio]:
+    """Return, for each song, the share of its different phrases that another of the songs also has.
+
+    A phrase is three words of a line, or four characters in a language without spaces. The share grows with the number
+    of songs, so compare collections of like size.
+    """
+    phrases = []
+    for song in songs:
+        n = 3 if languages.rules(song.language).spaced else 4
+        phrases.append({line[start : start + n] for line in _lines(song) for start in range(len(line) - n + 1)})
+    uses = Counter(chain(*phrases))
+    return [Ratio.of(uses[phrase] > 1 for phrase in own) for own in phrases]
 
 
 def dangling_ends(song: Song) -> Ratio:

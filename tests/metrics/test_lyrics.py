@@ -90,3 +90,13 @@ def test_an_ending_is_unusual_if_other_songs_use_the_word_but_never_end_on_it():
     endings, song = lyrics.LineEndings(humans), written("go so", "go far", "go home", "go north")
     assert endings.unusual(song).value == 1 / 4
     assert endings.unusual(song, without=humans[-1]).value == 2 / 4
+
+
+def test_near_rhymes_count_only_when_asked_for():
+    song = written("we ran out of time", "it left my mind", "in the night", "on the road")
+    assert [lyrics.rhyme_scheme(song, "AABB", near=near).total for near in (False, True)] == [0, 1]
+
+
+def test_a_phrase_is_shared_between_songs_and_not_within_one():
+    songs = [written("in my heart tonight", "in my heart tonight"), written("In my heart, a stone"), written("far off")]
+    assert lyrics.shared_phrases(songs) == [Ratio(1, 2), Ratio(1, 3), Ratio()]
