@@ -9,20 +9,27 @@ A song that is in the table never moves. `--write` adds those that are not (prep
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from scipy.cluster.hierarchy import DisjointSet
+
 from mmsong import corpora
 from mmsong.corpora.dedup import fingerprint, groups
 from mmsong.corpora.registry import TEST_ONLY
-from mmsong.corpora.splits import TABLE, frozen, id_hash
+from mmsong.corpora.splits import SAME_SONGS, TABLE, frozen, id_hash
 
 SHARES = {"test": 0.06, "validation": 0.05}
 FLOORS = {"test": 20, "validation": 10}
-FLOORS_FROM = 80
+FLOORS_FROM = 70
 """A stratum of this many songs with both words and melody gets at least the floors."""
+SCARCE = ("rockcorpus", "en", True, True)
+"""The only open modern songs with English words. cocopops tests that idiom, so none is spent on the test split."""
+BY_TITLE = ("cocopops", "rockcorpus", "openewld", "freehymns", "openhymnal", "pg-scores", "pdsa-tunes")
+"""A new song of these corpora also follows a placed song of the same title."""
 LARGEST_HELD_OUT = 8
 """A larger group would fill a held-out set with one tune, so it is trained on."""
 
@@ -43,22 +50,39 @@ class Item:
 
 def read_groups(folder: Path) -> list[list[Item]]:
     """All public songs by group, in an order that is fixed but unrelated to their content."""
-    items, prints = [], []
+    items, prints, topics = [], [], defaultdict(list)
     for x in corpora.load(folder, corpora=corpora.NAMES, accompaniment=False):
         stratum = (x.corpus, x.song.language, x.open, x.song.has_words and x.song.has_melody)
         split = "test" if x.corpus in TEST_ONLY else frozen(x.corpus).get(id_hash(x.id))
+        if x.corpus == "songbook":
+            topics[plain(x.song.metadata["topic"])].append(len(items))
+            if x.song.language in ("de", "es"):  # They have the same topics in the same order.
+                topics[x.id.partition("/")[2]].append(len(items))
         items.append(Item(x.corpus, x.id, x.song.title or x.song.text[:24].replace("\n", " "), stratum, split))
         prints.append(fingerprint(x.song))
     if len({(x.corpus, id_hash(x.id)) for x in items}) < len(items):
         sys.exit("Two songs of one corpus have the same id hash.")
-    found = [[items[index] for index in group] for group in groups(prints)]
+    joined = DisjointSet(range(len(items)))
+    for first, *others in [*groups(prints), *topics.values()]:
+        for other in others:
+            joined.merge(first, other)
+    found = [[items[index] for index in sorted(group)] for group in joined.subsets()]
     return sorted(found, key=lambda group: min(id_hash(f"{x.corpus}/{x.id}") for x in group))
+
+
+def plain(title: str) -> str:
+    """Reduce a title to its letters, without what is in brackets or an opening article."""
+    return re.sub(r"\(.*?\)|^the |[\W_]", "", title.lower())
 
 
 def assign(found: list[list[Item]]) -> None:
     """Place the songs that have no split: beside their twins, else so as to fill each stratum's quota."""
+    namesakes = defaultdict(list)
+    for x in (x for group in found for x in group if x.split and x.corpus in BY_TITLE):
+        namesakes[plain(x.title)].append(x.split)
     for group in found:
-        if known := [x.split for x in group if x.split]:
+        by_title = [split for x in group if x.corpus in BY_TITLE for split in namesakes[plain(x.title)]]
+        if known := [x.split for x in group if x.split] + by_title:
             for x in group:
                 x.split = x.split or max(known, key=corpora.SPLITS.index)
     sizes = Counter(x.stratum for group in found for x in group)
@@ -67,6 +91,8 @@ def assign(found: list[list[Item]]) -> None:
             stratum: max(round(share * size), FLOORS[split] if stratum[3] and size >= FLOORS_FROM else 0)
             for stratum, size in sizes.items()
         }
+        if split == "test":
+            quota[SCARCE] = 0
         held = Counter(x.stratum for group in found for x in group if x.split == split)
         for stratum in sorted(sizes, key=sizes.__getitem__):
             for group in found:
@@ -86,7 +112,7 @@ def assign(found: list[list[Item]]) -> None:
 def write_table(items: list[Item]) -> None:
     """Add the items to the table. Rows of songs that are no longer read stay, in case they come back."""
     rows = []
-    for name in corpora.NAMES:
+    for name in (name for name in corpora.NAMES if name not in SAME_SONGS):
         table = {id_hash(x.id): x.split for x in items if x.corpus == name} | frozen(name)
         for split in corpora.SPLITS:
             codes = sorted(code for code in table if table[code] == split)

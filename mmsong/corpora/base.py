@@ -38,7 +38,10 @@ class Corpus:
 
     `files(root)` lists the files to read. `read(root, file)` gives a file's songs, or raises
     `MmsongError` with the reason why it cannot be used.
-    A corpus with no `url` cannot be fetched.
+
+    Only the paths that match a pattern in `needs` are fetched. A corpus in several `repositories` lists their names
+    under `url` and their commits. One without a `url` cannot be fetched, unless it ships with mmsong in `folder`.
+    Without `trains_lyrics`, its words may condition a melody model but never teach a lyric model.
     """
 
     name: str
@@ -52,6 +55,10 @@ class Corpus:
     style: str
     files: Callable[[Path], Iterable[Path]]
     read: Callable[[Path, Path], Iterable[Entry | Reject]]
+    trains_lyrics: bool = True
+    repositories: tuple[tuple[str, str], ...] = ()
+    folder: Path | None = None
+    needs: tuple[str, ...] = ("*",)
 
 
 def matching(*patterns: str) -> Callable[[Path], list[Path]]:
@@ -69,3 +76,10 @@ class Record:
     open: bool
     song: Song
     prosody: list[list[Prosody]]
+
+    @property
+    def trains_lyrics(self) -> bool:
+        """Whether a lyric model may learn from its words, whatever a recipe says."""
+        from mmsong.corpora.registry import NAMES, get
+
+        return self.corpus not in NAMES or get(self.corpus).trains_lyrics

@@ -34,4 +34,5 @@ CORPUS = Corpus(
     style="pop",
     files=matching("Billboard/Data/*.hum"),
     read=_read,
+    needs=("Billboard/Data/*",),
 )

@@ -33,4 +33,5 @@ CORPUS = Corpus(
     style="pop",
     files=matching("**/pjs*/pjs*.musicxml"),
     read=_read,
+    needs=("*.musicxml", "*.txt"),
 )

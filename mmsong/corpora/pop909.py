@@ -13,12 +13,12 @@ import numpy as np
 
 from mmsong.corpora.base import Corpus, Entry, matching
 from mmsong.corpora.beats import QUARTER, Beats, quantise
+from mmsong.corpora.harte import chord_changes
 from mmsong.errors import MmsongError
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.midi import events
 from mmsong.formats.midi.parts import read_parts
-from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Track, parse_pitch
-from mmsong.song.chords import from_harte
+from mmsong.song import Key, Line, Meter, Note, Song, Syllable, Tempo, Track, parse_pitch
 from mmsong.song.vocal import top_line
 
 _RELEASE = 0.4
@@ -36,13 +36,15 @@ def _read(root: Path, file: Path) -> Iterator[Entry]:
         raise MmsongError("it has no MELODY track.")
     lines = _bar_lines(rows, min(note[0] for notes in tracks.values() for note in notes))
     melody = top_line(_notes(_legato(tracks.pop("MELODY")), lines[0]), QUARTER)
+    keys = _keys(_labels(file.with_name("key_audio.txt"), beats, lines[0]), lines)
+    chords = dict(_labels(file.with_name("chord_midi.txt"), beats, lines[0]))
     song = Song(
         [Line([Syllable(notes=[note]) for note in melody])],
         ticks_per_quarter=QUARTER,
         meters=_meters(lines),
         tempos=[Tempo(round(60 / beats.period, 1))],
-        keys=_keys(_labels(file.with_name("key_audio.txt"), beats, lines[0]), lines),
-        chords=_chords(_labels(file.with_name("chord_midi.txt"), beats, lines[0])),
+        keys=keys,
+        chords=chord_changes(((beat * QUARTER, label) for beat, label in chords.items()), keys),
         accompaniment=[Track(_notes(notes, lines[0]), name.title()) for name, notes in tracks.items()],
         guessed={"lines"},
     )
@@ -120,15 +122,6 @@ def _keys(labels: list[tuple[int, str]], lines: list[int]) -> list[Key]:
         tonic, mode = label.split(":")
         keys[onset] = Key.from_tonic(parse_pitch(f"{tonic}4") % 12, mode == "min", onset)
     return list(keys.values())
-
-
-def _chords(labels: list[tuple[int, str]]) -> list[Chord]:
-    chords: list[Chord] = []
-    for beat, label in dict(labels).items():
-        symbol = from_harte(label.replace("sus4(b7)", "7sus4"))
-        if symbol and (not chords or chords[-1].symbol != symbol):
-            chords.append(Chord(symbol, beat * QUARTER))
-    return chords
 
 
 CORPUS = Corpus(

@@ -52,7 +52,7 @@ def prepare(
             raise MmsongError(f"`language=` and `manifest=` are for your own songs. For a folder, write ./{what}.")
         corpus = get(what)
         _check_free(folder, corpus.name, force)
-        if source is None and Path(what).is_dir():
+        if source is None and Path(what).is_dir() and Path(what).resolve() != corpus.folder:
             logger.warning("%s means the public corpus. For your folder of that name, write ./%s.", what, what)
         origin = fetch(corpus) if source is None else Path(source).expanduser()
     else:

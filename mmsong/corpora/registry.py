@@ -13,9 +13,14 @@ NAMES = (
     "telemelody",
     "cantopop",
     "pop909",
+    "pop909-structure",
+    "rockcorpus",
+    "pg-scores",
+    "pdsa-tunes",
     "pjs",
     "songci",
     "muchin",
+    "songbook",
     "anthology",
     "cocopops",
     "csl",
@@ -29,5 +34,5 @@ def get(name: str) -> Corpus:
     """Return the public corpus of that name."""
     if name not in NAMES:
         raise MmsongError(f"there is no corpus {name!r}. Choose one of {', '.join(NAMES)}.")
-    corpus: Corpus = import_module(f"mmsong.corpora.{name}").CORPUS
+    corpus: Corpus = import_module(f"mmsong.corpora.{name.replace('-', '_')}").CORPUS
     return corpus

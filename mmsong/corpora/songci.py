@@ -40,4 +40,5 @@ CORPUS = Corpus(
     style="classical",
     files=matching("宋词/ci.song.*.json"),
     read=_read,
+    needs=("宋词/ci.song.*",),
 )

@@ -3,15 +3,18 @@
 import logging
 import lzma
 import os
+import re
 import shutil
 import subprocess
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from mmsong.corpora.base import Corpus
 from mmsong.errors import MmsongError
@@ -19,16 +22,19 @@ from mmsong.files import data_home
 
 logger = logging.getLogger(__name__)
 
+_TERMS = ("LICEN*", "README*")
+_FORBIDDEN = re.compile(r'[<>:"|?*\\\x00-\x1f]|(?<=[^./])[. ](?=/|$)|(?<=[^/]\.)\.(?=/|$)')
+
 
 def clone_path(corpus: Corpus) -> Path:
     """Return the folder where `fetch` puts a corpus. It exists only once the fetch is complete."""
-    return data_home() / "sources" / f"{corpus.name}-{corpus.commit[:8]}"
+    return corpus.folder or data_home() / "sources" / f"{corpus.name}-{corpus.commit[:8]}"
 
 
 def fetch(corpus: Corpus) -> Path:
-    """Get a corpus's pinned commit with git, unless it is there already, and give its folder."""
+    """Download a corpus's files at its pinned commit with git, unless they are there already. Return the folder."""
     target = clone_path(corpus)
-    if not corpus.url:
+    if not corpus.url and not corpus.folder:
         raise MmsongError(f"{corpus.name} cannot be fetched. Run `mmsong data prepare {corpus.name} --source FOLDER`.")
     if target.is_dir():
         return target
@@ -36,30 +42,43 @@ def fetch(corpus: Corpus) -> Path:
     if not shutil.which("git"):
         raise MmsongError(f"fetching {corpus.name} needs git. Install it, {cure}")
     logger.info("Fetching %s from %s (licence: %s; %s).", corpus.name, corpus.url, corpus.licence, corpus.copyright)
+    pinned = [(name, f"{corpus.url}/{name}", commit) for name, commit in corpus.repositories]
     with scratch(target.parent) as folder:
-        clone = folder / "clone"
-        clone.mkdir()
-        try:
-            _git(clone, "init")
-            _git(clone, "fetch", "--depth=1", corpus.url, corpus.commit)
-            _git(clone, "checkout", "--detach", corpus.commit)
-        except subprocess.CalledProcessError as error:
-            cause = error.stderr.strip().partition("\n")[0]
-            raise MmsongError(f"{corpus.url}: cannot be fetched ({cause}). Check the connection, {cure}") from error
-        clone.rename(target)
+        for number, (name, url, commit) in enumerate(pinned or [("", corpus.url, corpus.commit)]):
+            try:
+                _export(url, commit, corpus.needs, folder / f"{number}.git", folder / "clone" / name)
+            except subprocess.CalledProcessError as error:
+                cause = error.stderr.strip().partition("\n")[0]
+                raise MmsongError(f"{url}: cannot be fetched ({cause}). Check the connection, {cure}") from error
+        (folder / "clone").rename(target)
     return target
 
 
-def _git(clone: Path, command: str, *arguments: str) -> None:
-    subprocess.run(
-        ["git", "--git-dir=.git", "--work-tree=.", "-c", "core.autocrlf=false", command, "--quiet", *arguments],
-        cwd=clone,
-        env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-        check=True,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+def _export(url: str, commit: str, patterns: Sequence[str], store: Path, target: Path) -> None:
+    """Write a commit's files that match some pattern into `target`, under portable names. No others are downloaded."""
+    target.mkdir(parents=True)
+    environment = {name: value for name, value in os.environ.items() if name != "GIT_INDEX_FILE"}
+    environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_DIR": str(store.resolve()), "GIT_WORK_TREE": str(target.resolve())}
+
+    def git(*arguments: str, given: str = "") -> str:
+        command = ["git", "-c", "core.autocrlf=false", "-c", "core.longpaths=true", *arguments]
+        options: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "capture_output": True}
+        return str(subprocess.run(command, input=given, cwd=target, env=environment, check=True, **options).stdout)
+
+    git("init", "--quiet")
+    git("remote", "add", "origin", url)
+    git("fetch", "--quiet", "--depth=1", *["--filter=blob:none"] * (patterns != ("*",)), "origin", commit)
+    entries = (entry.partition("\t") for entry in git("ls-tree", "-r", "-z", commit).split("\0")[:-1])
+    wanted = [(blob, path) for blob, _, path in entries if any(fnmatchcase(path, x) for x in (*patterns, *_TERMS))]
+    git("update-index", "-z", "--index-info", given="".join(f"{blob}\t{portable(path)}\0" for blob, path in wanted))
+    tree = git("write-tree", "--missing-ok").strip()
+    git("read-tree", "--empty")
+    git("read-tree", "--reset", "-u", tree)  # This downloads the missing files in one request.
+
+
+def portable(path: str) -> str:
+    """Percent-encode what Windows forbids in a path: `Am_I_Blue?` becomes `Am_I_Blue%3F`. `unquote` undoes it."""
+    return _FORBIDDEN.sub(lambda match: f"%{ord(match[0]):02X}", path)
 
 
 @contextmanager
@@ -91,9 +110,11 @@ def _unpack(archive: Path, folder: str) -> None:
     try:
         if tarfile.is_tarfile(archive):
             with tarfile.open(archive) as tar:
-                tar.extractall(folder, filter="data")
+                tar.extractall(folder, (x.replace(name=portable(x.name), deep=False) for x in tar), filter="data")
         else:
             with zipfile.ZipFile(archive) as zipped:
-                zipped.extractall(folder)
+                for member in zipped.infolist():
+                    member.filename = portable(member.filename.replace("\\", "/"))
+                zipped.extractall(folder, zipped.infolist())
     except (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise MmsongError(f"{archive}: cannot be unpacked ({error}). Give a folder, or a tar or zip file.") from error

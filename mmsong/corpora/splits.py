@@ -15,6 +15,8 @@ from mmsong.corpora.dedup import Fingerprint, groups
 
 TABLE = Path(__file__).with_name("splits.txt")
 """Rows of a corpus, a split, and the `id_hash` of songs in it."""
+SAME_SONGS = {"pop909-structure": "pop909"}
+"""Corpora that hold another's songs under the same ids, and so share its rows of the table."""
 SHARE = 0.05
 """The share of hash-placed groups that goes to validation. The same share goes to test."""
 FEWEST_GROUPS = 5
@@ -39,6 +41,7 @@ def id_hash(name: str) -> str:
 @cache
 def frozen(corpus: str) -> dict[str, str]:
     """Return the fixed split of each `id_hash` of a public corpus, or nothing for any other corpus."""
+    corpus = SAME_SONGS.get(corpus, corpus)
     rows = (row.split() for row in TABLE.read_text("ascii").splitlines())
     return {code: split for name, split, *codes in rows if name == corpus for code in codes}
 

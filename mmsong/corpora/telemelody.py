@@ -65,4 +65,5 @@ CORPUS = Corpus(
     style="pop",
     files=matching("telemelody/test/zh/test.melody"),
     read=_read,
+    needs=("telemelody/test/zh/*",),
 )

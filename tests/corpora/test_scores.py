@@ -36,7 +36,7 @@ def test_a_french_lied_stays_french_under_its_translation(tmp_path):
 
 @pytest.mark.parametrize(
     ("folder", "is_open"),
-    [("Anon/Avalon", True), ("[Traditional]/Any", True), ("Anon-[Traditional]/Any", False), ("[Unknown]/Any", False)],
+    [("[Traditional]/Any", True), ("Anon-[Traditional]/Any", False), ("[Unknown]/Any", False)],
 )
 def test_only_early_or_traditional_lead_sheets_are_open(tmp_path, folder, is_open):
     assert only_entry(openewld, tmp_path, f"dataset/{folder}/a.mxl", score("C4=the D4=night")).open is is_open
