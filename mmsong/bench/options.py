@@ -16,6 +16,7 @@ BENCHMARKS = {
     "judged": "A judge's marks on that sheet: `lyrics marks=FILE`",
     "cross": "Both heads on the same songs: matching, round trips and swaps",
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
+    "arrange": "Chords for held-out tunes, beside the true ones",
     "speed": "Our ways of writing, training and starting up, each timed beside a plain way",
 }
 """To add a benchmark, add a line here and a module of that name, as `runner` describes."""
@@ -52,12 +53,14 @@ class Benchmark:
     """What a benchmark's module declares: its rows, its test sets, and its keys beyond the common ones.
 
     `head` is the head that `model=` and `adapter=` name. A benchmark without `sets` needs no prepared data.
+    With `whole`, songs keep their chords and their notes without words.
     """
 
     rows: tuple[str, ...]
     sets: Mapping[str, Recipe] = field(default_factory=dict)
     keys: tuple[str, ...] = ()
     head: str = "melody"
+    whole: bool = False
 
 
 @dataclass(frozen=True)

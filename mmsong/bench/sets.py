@@ -103,7 +103,7 @@ def load_sets(benchmark: Benchmark, options: Options, notes: list[str]) -> list[
         count, lines = (recipe.songs, recipe.lines) if options.size == "full" else recipe.quick or _OWN_SIZES[1]
         count = count if options.songs is None else options.songs
         lines = lines if options.lines is None else options.lines
-        pool = _pool([held_out.get(corpus, {}) for corpus in recipe.corpora], recipe)
+        pool = _pool([held_out.get(corpus, {}) for corpus in recipe.corpora], recipe, whole=benchmark.whole)
         if rows and pool:
             sets.append(TestSet(name, replace(recipe, rows=rows, songs=count, lines=lines), pool))
         elif rows:
@@ -180,11 +180,11 @@ def _read_folder(folder: Path, notes: list[str]) -> dict[str, Song]:
     return found
 
 
-def _pool(held_out: Sequence[dict[str, Song]], recipe: Recipe) -> dict[str, Song]:
+def _pool(held_out: Sequence[dict[str, Song]], recipe: Recipe, *, whole: bool) -> dict[str, Song]:
     """Interleave the corpora and keep one song for each tune, since hymns share tunes and a floor must not."""
     by_tune: dict[tuple[int, ...], tuple[str, Song]] = {}
-    for name, whole in filter(None, chain(*zip_longest(*(corpus.items() for corpus in held_out)))):
-        song = songs.sung(whole)
+    for name, given in filter(None, chain(*zip_longest(*(corpus.items() for corpus in held_out)))):
+        song = given if whole else songs.sung(given)
         if song.has_melody and (recipe.languages is None or song.language in recipe.languages):
             song.keys = song.keys or [find_key(song)]
             by_tune.setdefault(songs.intervals(Line(song.syllables))[:_OPENING], (name, song))
