@@ -178,7 +178,7 @@ def _sung(pitches: dict[int, int], tokens: dict[int, str]) -> list[Syllable]:
 
 
 def _respelt(pieces: list[str]) -> list[str]:
-    """Return a word's pieces with its apostrophe, cut where it is sung: `nob ody s` becomes `no bod y's`.
+    """Return a word's pieces with its apostrophe, cut where it is sung: `nob ody s` becomes `no bo dy's`.
 
     Where the corpus cut a word into too few pieces, it started again from the first: `ima gin ati on ima`.
     """

@@ -71,7 +71,7 @@ def test_pop909_is_set_on_its_annotated_beats(tmp_path):
     ]
     assert song.meters == [Meter(4, 4), Meter(2, 4, 5760), Meter(4, 4, 6720)]
     assert (song.keys, song.tempos, song.has_words) == ([Key.from_tonic(3, True)], [Tempo(100)], False)
-    assert song.chords == [Chord("N.C.", 1440), Chord("Ebm7/Gb", 1920), Chord("Cb/Gb", 3360)]
+    assert song.chords == [Chord("N.C.", 1440), Chord("D#m7/F#", 1920), Chord("B/F#", 3360)]
     assert spans(song.accompaniment[0].notes) == [(1920, 960, 51), (1920, 960, 54)]
 
 

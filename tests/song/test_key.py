@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from mmsong import Key, Line, Note, Song, Syllable, Track
+from mmsong import Chord, Key, Line, Note, Song, Syllable, Track
 from mmsong.song.key import find_key, find_keys
 
 MAJOR = [0, 4, 7, 9, 7, 5, 4, 2, 5, 4, 2, -1, 0]
@@ -44,3 +44,9 @@ def test_each_signature_is_kept_and_gets_its_own_mode():
 
 def test_no_notes():
     assert find_key(Song()) == Key()
+
+
+@pytest.mark.parametrize(("symbols", "name"), [("C F G7 C", "C"), ("Am Dm E7 Am", "Am")])
+def test_chord_symbols_decide(symbols, name):
+    chords = [Chord(symbol, 960 * index) for index, symbol in enumerate(symbols.split())]
+    assert find_key(replace(tune([4, 0, 5, 5, 2, 2, 4, 4]), chords=chords)).name == name
