@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 from charset_normalizer import from_bytes
 from opencc import OpenCC
@@ -60,7 +61,7 @@ def lyrics(book: Path, ultrastar: Path | None) -> Iterator[tuple[str, str]]:
 def lost_lines(text: str) -> list[str]:
     """Return the lines of a lyric whose letters are not all sung when it is read as a file."""
     sung = "".join(filter(str.isalpha, "".join(row.words for x in outline(text).sections for row in x.rows)))
-    return [line for line in text.splitlines() if "".join(filter(str.isalpha, line)) not in sung]
+    return [line for line in normalize("NFC", text).splitlines() if "".join(filter(str.isalpha, line)) not in sung]
 
 
 def main(book: Path, ultrastar: Path | None = None) -> None:

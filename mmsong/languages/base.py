@@ -61,7 +61,8 @@ class Language(ABC):
 
     `again` (repeat), `ordinal` (second) and `number` (two) go with a section's name. `singer` is a part in a duet
     or choir (women), `direction` a note on performance (softly), and `ad_lib` an interjection (yeah).
-    `sung_label` is a word that is sung although a colon follows it (listen).
+    Words in square brackets are sung if one is `joining` (the) and none tells of `manner` (feeling). `sung_label`
+    is a word that is sung although a colon follows it (listen).
     """
     capitalises_nouns: ClassVar[bool] = False
     """Whether every noun has a capital, so that a capital is no sign of a new line."""

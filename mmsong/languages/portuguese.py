@@ -8,7 +8,7 @@ from mmsong.languages.base import words_of
 from mmsong.languages.romance import Romance, Span, accented, vowel_groups
 
 _LETTERS = "aeiouáéíóúâêôãõà"
-_VOWEL = f"(?!(?<=[gq])[uü][{_LETTERS}])[{_LETTERS}y]"
+_VOWEL = f"(?!(?<=[gq])[uü]'?[{_LETTERS}])[{_LETTERS}y]"
 # Vowels are sung apart, except in a falling diphthong (pai, mão, ao) and after the stress (his-tó-ria).
 _JOINED = "(?<=ã)[eo]|(?<=õ)e|(?<=^a)os?$|(?<!i)i(?!u$)|(?<!u)u"
 _CLOSED = f"(?=[iu](?:nh|[lmnrz](?![{_LETTERS}r])))"

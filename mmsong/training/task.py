@@ -4,6 +4,7 @@ import hashlib
 import heapq
 import logging
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -87,19 +88,29 @@ class Task(ABC, Generic[T]):
         """
         data, last = self.recipe.data, None
         if data.songs and split == "train":
-            last = max(heapq.nsmallest(data.songs, map(rank, self._usable(split, False, words_only))), default=None)
-        used = set()
-        for record in self._usable(split, accompaniment, words_only):
+            last = max(
+                heapq.nsmallest(data.songs, map(rank, self._usable(split, False, words_only, Counter()))), default=None
+            )
+        used, foreign = set(), Counter[str]()
+        for record in self._usable(split, accompaniment, words_only, foreign):
             used.add(record.corpus)
             if last is None or rank(record) <= last:
                 yield record
         cure = "Check data.languages and data.open_only, or prepare more songs."
+        if foreign:
+            counts = ", ".join(f"{count} in {code}" for code, count in foreign.most_common())
+            wanted = ",".join(data.languages or ())
+            cure = (
+                f"It leaves out the songs whose language is not in data.languages={wanted}: {counts}. Add their code."
+            )
         if not used and split != "test":
             raise MmsongError(
                 f"the {split} split of {', '.join(data.names)} has no song that the recipe can use. {cure}"
             )
         if split == "train" and (unused := set(data.names) - used):
             self.warn(f"{', '.join(sorted(unused))}: the recipe can use no training song. {cure}")
+        elif split == "train" and foreign:
+            self.warn(f"The recipe does not use every training song. {cure}")
 
     def warn(self, message: str) -> None:
         """Log a warning once, however often the songs are read."""
@@ -107,7 +118,8 @@ class Task(ABC, Generic[T]):
             self._warned.add(message)
             logger.warning("%s", message)
 
-    def _usable(self, split: str, accompaniment: bool, words_only: bool) -> Iterator[Record]:
+    def _usable(self, split: str, accompaniment: bool, words_only: bool, foreign: Counter[str]) -> Iterator[Record]:
+        """Stream the songs that the recipe can use, and count by language those that it leaves out for theirs."""
         data = self.recipe.data
         folder = _prepared_package(data.package) if data.package else data.folder
         for record in corpora.load(
@@ -117,6 +129,8 @@ class Task(ABC, Generic[T]):
             spoken = data.languages is None or not song.has_words or song.language in data.languages
             if spoken and (song.has_melody or (words_only and song.has_words)):
                 yield record
+            elif not spoken:
+                foreign[song.language or "no known language"] += 1
 
     def store(self, examples: Iterable[Example[U]]) -> Stored[U]:
         """Spill examples to the run's disk as they come. Each is pickled alone, so keep a whole song out of it."""

@@ -110,6 +110,8 @@ You and/or me
 Kill me softly (softly)
 I love you - and you love me
 Drop it down
+[Be sure to] Hold on
+Beside [her] cheek
 You might also like me
 Solo en la noche
 R&B and you & I
@@ -129,7 +131,7 @@ def test_a_sung_line_that_resembles_one_stays(row, caplog):
         f"[Verse 1][Male vocal]\n{A}\n{B}\n\n[Full band] [Chorus] (loud)\n{C}\n{D}",
         f"[Verse 1 | soft piano]\n{A}\n[breath]\n{B}\n\n[Big Final Chorus]\n{C}\n{D}\n[End]",
         f"[Dream pop, slow]\n[Verse]\n[Soft]\n\n{A}\n{B}\n[End Verse]\n[Chorus]\n{C}\n{D}",
-        f"[Verse] [softly] {A}\n{B} [sigh]\n[Chorus]\n(spoken) {C}\nOver the [pause] water wide",
+        f"[Verse] [softly] {A}\n{B} [with feeling]\n[Chorus]\n(spoken) {C}\nOver the [pause] water wide",
         f"**Verse 1:** {A}\n{B}\n**Chorus:** {C}\n{D}",
         f"3 ContributorsTranslationsEspañolRiver Lyrics[Verse]\n{A}\n{B}You might also like[Chorus]\n{C}\n{D}1.2KEmbed",
         f"1 Contributor\nTranslations\nDeutsch\nRiver Lyrics\nA song about a river, and… Read More\n[Verse]\n{A}\n{B}\n"

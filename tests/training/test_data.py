@@ -62,7 +62,7 @@ def test_songs_without_a_melody_come_only_when_asked_for(tmp_path, caplog):
     both = [f"data.folder={tmp_path}", "data.corpora=walks,verses"]
     assert set(ids(both, words_only=True)) - set(ids(both)) == {"verse"}
     assert "verses: the recipe can use no training song" in caplog.text
-    with pytest.raises(MmsongError, match="has no song that the recipe can use"):
+    with pytest.raises(MmsongError, match=r"has no song that the recipe can use.*data.languages=zh: \d+ in en"):
         ids([*both, "data.languages=zh"])
 
 

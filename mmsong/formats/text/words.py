@@ -61,12 +61,21 @@ def trim(line: str, singers: frozenset[str], before: str) -> tuple[str, tuple[st
         text = next(filter(None, match.groups()))
         square = match[0][0] in "[【" and not re.match(r"[a-z]", line[match.end() : match.end() + 1])
         sung = is_all("ad_lib", text) or _echoes(text, f"{before} {line[: match.start()]}")
-        if (square and not is_all("ad_lib", text)) or (is_all("direction", text) and not sung):
+        if (square and not _is_sung(text)) or (is_all("direction", text) and not sung):
             trimmed.append("direction")
             return " "
         return match[0]
 
     return " ".join(_ASIDE.sub(aside, line).strip("♪♫♬🎵🎶 ").split()), tuple(trimmed)
+
+
+def _is_sung(aside: str) -> bool:
+    """Tell whether words in square brackets are an ad lib, or supplied by an editor: `[her]`, `[Be sure to]`."""
+    words = aside.split()
+    joining = any(is_all("joining", word) for word in words)
+    return is_all("ad_lib", aside) or (
+        joining and not any(is_all("direction", x) or is_all("manner", x) for x in words)
+    )
 
 
 def _echoes(text: str, earlier: str) -> bool:
