@@ -92,6 +92,10 @@ class Language(ABC):
     """Whether that list is enough. If not, the decoder adds the words that seldom end a training line."""
     blocked_pairs: ClassVar[Words] = frozenset()
     """Pairs of characters that are harmless apart and offensive together."""
+    negations: ClassVar[str] = ""
+    """A pattern for the words that negate, which mending a draft must not drop or add."""
+    contractions: ClassVar[Mapping[str, str]] = {}
+    """Phrases, each with a shorter form that means the same."""
     clause_end: ClassVar[str] = "."
     """The mark that closes a clause in the text that the language model reads."""
     common_words: ClassVar[int] = 0

@@ -86,6 +86,7 @@ class Chinese(Language):
     }
     positive_words = "快[乐樂]|幸福|[开開]心|[阳陽]光|希望|美[好丽麗]|[温溫]暖|一起|[笑甜欢歡]"
     negative_words = "寂寞|孤[单單独獨]|分手|[离離][开開别別]|失去|[难難][过過]|[遗遺]憾|[泪淚哭伤傷痛悲愁恨苦]"
+    negations = r"\w*[不没沒别別无無未非莫]\w*"
     blocked_pairs = frozenset(word for word in _BLOCKED if len(word) == 2)
 
     @abstractmethod

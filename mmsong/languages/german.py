@@ -83,6 +83,7 @@ class German(Alphabetic):
         r"\b(?:(?:schmerz|leid|th?räne|tod|grab|trauer|traurig|einsam)\w*"
         r"|wein(?:en|t|e)|tot|weh\w?|klag\w+)\b"
     )
+    negations = r"nicht|nichts|nie|niemals|niemand|nimmer|ohne|kein\w*"
     common_words = 6000
     bad_endings = words_of(
         "der die das den dem des eine einen einem einer eines und oder sondern dass weil wenn ob als von vom zum zur "

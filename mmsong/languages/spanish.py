@@ -74,6 +74,7 @@ class Spanish(Romance):
     negative_words = (
         r"\b(?:trist\w+|dolor\w*|duele|llor\w+|llanto|lágrimas?|soledad|muert\w+|morir|adiós|penas?|miedo)\b"
     )
+    negations = r"no|ni|nunca|jamás|nada|nadie|sin|tampoco|ning[uú]n\w*"
     common_words = 6000
     bad_endings = words_of(
         "el la los las un una unos unas mi mis tu tus su sus cada me te se nos os le les lo a al de del en con por "

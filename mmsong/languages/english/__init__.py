@@ -59,6 +59,8 @@ class English(Alphabetic):
     )
     bad_endings = word_lists.BAD_ENDINGS
     bad_endings_complete = True
+    negations = word_lists.NEGATIONS
+    contractions = word_lists.CONTRACTIONS
     common_words = 14_000
     # Words that can also close a clause ("hold on", "love her") are left out.
     judged_endings = words_of(

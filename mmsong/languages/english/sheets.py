@@ -47,7 +47,8 @@ WORDS = {
     "fad(?:e|es|ing)[- ]?out|(?:repeat (?:and|to|till|until) |to )fade(?: out)?|applause|laugh(?:s|ing|ter)|sighs?|"
     "music|instrumental|pause|(?:(?:fe)?male|backing|background) (?:vocals?|voice)|full band|"
     f"{_INSTRUMENTS}(?: (?:solo|riff|fill|break|only|enters?|intro))?",
-    "ad_lib": "o+h*|a+h+|u+h+|huh|ye+a*h+|he+y+|yo|wh?o+a+h*|[wdh]o{2,}h*|wo|h?m+h*m+|la|na|da|ha|a+y+|baby|alright|okay|listen|"
+    "ad_lib": "o+h*|a+h+|u+h+|huh|ye+a*h+|he+y+|yo|wh?o+a+h*|[wdh]o{2,}h*|wo|h?m+h*m+|la|na|da|ha|a+y+|"
+    "baby|alright|okay|listen|"
     "come on|c'mon|let's go|here we go|check it(?: out)?|one two(?: three)?(?: four)?",
     "manner": "feeling|emotion|passion|echo|reverb|crowd|voices?|vocals?|beat|breath|tone|tempo|band|choir|build",
     "joining": "the|a|an|and|but|to|of|with|for|in|on|i|you|he|she|we|they|me|him|her|us|my|your|his|our|is|be",

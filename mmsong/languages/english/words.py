@@ -16,6 +16,31 @@ BAD_ENDINGS = WEAK | words_of(
 )
 """Words that need another after them. So does any that ends in 's."""
 
+NEGATIONS = "no|not|never|none|nothing|nobody|nowhere|nor|neither|without|cannot|hardly|.+n't"
+CONTRACTIONS = {
+    **{
+        f"{who} {verb}": who + short
+        for verb, short, subjects in (
+            ("am", "'m", "I"),
+            ("are", "'re", "you we they"),
+            ("is", "'s", "he she it that there what"),
+            ("will", "'ll", "I you he she we they"),
+            ("have", "'ve", "I you we they"),
+            ("would", "'d", "I you he she we they"),
+        )
+        for who in subjects.split()
+    },
+    **{"do not": "don't", "will not": "won't", "cannot": "can't", "let us": "let's", "going to": "gonna"},
+    **{
+        "want to": "wanna",
+        "because": "'cause",
+        "until": "till",
+        "upon": "on",
+        "although": "though",
+        "around": "'round",
+    },
+}
+
 _SHORT = words_of(
     "a i to of in is it we my be he do on me so if at as no go up an or by us am oh ah hi ox "
     "the you and for was not are all but get can got how out she one his her see who why him our had did has let now "
