@@ -7,14 +7,14 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[evaluate,japanese,speed,studio,dev]"
+	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[evaluate,japanese,print,speed,studio,voice,dev]"
 	touch $@
 
 demo: install
-	$(BIN)/mmsong melody examples/river.txt --seed 1 --force -o out/river.mid -o out/river.musicxml -o out/river.svg -o out/river.wav
-	$(BIN)/mmsong melody examples/lantern.txt --seed 1 --force -o out/lantern.mid -o out/lantern.svg -o out/lantern.wav
+	$(BIN)/mmsong melody examples/lantern.txt --seed 1 --force -o out/lantern.mid -o out/lantern.pdf -o out/lantern.mp3
 	$(BIN)/mmsong lyrics examples/tune.mid --seed 1 --force -o out/tune.txt -o out/tune.mid -o out/tune.svg
 	@cat out/tune.txt
+	$(BIN)/mmsong melody examples/river.txt --seed 1 --backing band --force -o out/river.mid -o out/river.musicxml -o out/river.ass -o out/river.mp3 -o out/river.pdf
 
 studio: install
 	$(BIN)/mmsong studio

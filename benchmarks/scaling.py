@@ -30,7 +30,7 @@ def cost(song: mmsong.Song, path: Path) -> tuple[float, int]:
 
     def once() -> float:
         start = time.process_time()
-        data = formats.render(song, path)
+        data = formats.render(song, path, voice="tone" if path.suffix == ".wav" else None)
         if path.suffix in formats.READERS:  # From bytes: `read` reserves room for the largest file, and hides the rest.
             complete(import_module(formats.module_name(path, formats.READERS)).read(data, ReadOptions()))
         return time.process_time() - start

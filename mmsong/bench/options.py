@@ -17,6 +17,7 @@ BENCHMARKS = {
     "cross": "Both heads on the same songs: matching, round trips and swaps",
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
     "arrange": "Chords for held-out tunes, beside the true ones",
+    "voice": "Whether the sung voice is understood, in tune and in time, and how fast it is written",
     "speed": "Our ways of writing, training and starting up, each timed beside a plain way",
 }
 """To add a benchmark, add a line here and a module of that name, as `runner` describes."""

@@ -22,6 +22,8 @@ def arrange(
     ] = None,
     style: Annotated[str | None, typer.Option(help="pop, rock, ballad, folk, standard or hymn.")] = None,
     dialect: outputs.Dialect = None,
+    voice: outputs.Voice = None,
+    soundfont: outputs.SoundFont = None,
     encoding: options.Encoding = None,
     track: options.Track = None,
     channel: options.Channel = None,
@@ -32,10 +34,11 @@ def arrange(
     """Give a tune chords and a backing."""
     from mmsong.arrange import arrange
 
-    plan = outputs.plan_takes(output, 1, force=force, dialect=dialect)
+    writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
+    plan = outputs.plan_takes(output, 1, force=force, **writing)
     song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, language=language)
     try:
         song = arrange(song, chords=chords, backing=backing, style=style)
     except MmsongError as error:
         raise MmsongError(f"{source}: {error}") from error
-    outputs.save_takes([song], plan, force=force, dialect=dialect)
+    outputs.save_takes([song], plan, force=force, **writing)

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from mmsong import formats
-from mmsong.cli import options
-from mmsong.cli.outputs import Dialect
+from mmsong.cli import options, outputs
 from mmsong.errors import MmsongError
 from mmsong.files import check_writable
 from mmsong.song import transforms
@@ -21,7 +20,10 @@ def convert(
     target: Annotated[Path, typer.Argument(metavar="OUT", help=f"The file to write: {' '.join(formats.WRITERS)}")],
     transpose: Annotated[int | None, typer.Option(metavar="N", help="Move it by N semitones, such as -2.")] = None,
     key: Annotated[str | None, typer.Option(help="Move it to this key, such as A or F#m.")] = None,
-    dialect: Dialect = None,
+    dialect: outputs.Dialect = None,
+    voice: outputs.Voice = None,
+    backing: outputs.Backing = None,
+    soundfont: outputs.SoundFont = None,
     encoding: options.Encoding = None,
     track: options.Track = None,
     channel: options.Channel = None,
@@ -31,7 +33,8 @@ def convert(
     force: options.Force = False,
 ) -> None:
     """Write a song in another format or key. The extension of OUT picks the format."""
-    formats.module_name(target, formats.WRITERS)
+    writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
+    formats.check_outputs([target], **writing)
     check_writable(target, force=force)
     ends = options.numbers(breaks, "--breaks")
     song = formats.read(
@@ -42,7 +45,7 @@ def convert(
             song = transforms.transpose(song, transpose, key=key)
         except MmsongError as error:
             raise MmsongError(f"{source}: {error}") from error
-    formats.write(song, target, dialect=dialect, force=force)
+    formats.write(song, target, force=force, **writing)
     if song.guessed:
         logger.info("guessed: %s (`mmsong inspect` shows them)", ", ".join(sorted(song.guessed)))
     logger.info("wrote %s", target)

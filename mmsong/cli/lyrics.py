@@ -29,6 +29,9 @@ def lyrics(
     lm: Annotated[str | None, typer.Option(help="Any causal language model's folder or hub id, untrained.")] = None,
     device: outputs.Device = None,
     dialect: outputs.Dialect = None,
+    voice: outputs.Voice = None,
+    backing: outputs.Backing = None,
+    soundfont: outputs.SoundFont = None,
     encoding: options.Encoding = None,
     track: options.Track = None,
     channel: options.Channel = None,
@@ -37,7 +40,8 @@ def lyrics(
     force: options.Force = False,
 ) -> None:
     """Write words for a melody, that fit its phrases, its beat and a rhyme scheme."""
-    plan = outputs.plan_takes(output, takes, force=force, dialect=dialect)
+    writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
+    plan = outputs.plan_takes(output, takes, force=force, **writing)
     ends, rewritten = options.numbers(breaks, "--breaks"), options.numbers(lines, "--lines")
     song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, breaks=ends)
 
@@ -62,4 +66,4 @@ def lyrics(
         temperature=temperature,
         top_p=top_p,
     )
-    outputs.save_takes(songs, plan, force=force, dialect=dialect)
+    outputs.save_takes(songs, plan, force=force, **writing)

@@ -40,6 +40,9 @@ def melody(
     adapter: outputs.Adapter = None,
     device: outputs.Device = None,
     dialect: outputs.Dialect = None,
+    voice: outputs.Voice = None,
+    backing: outputs.Backing = None,
+    soundfont: outputs.SoundFont = None,
     encoding: options.Encoding = None,
     track: options.Track = None,
     channel: options.Channel = None,
@@ -50,7 +53,8 @@ def melody(
     """Write a melody for lyrics. With another song, --track, --channel, --verse and --breaks apply to that song."""
     from mmsong.plans import Plan
 
-    files = outputs.plan_takes(output, takes, force=force, dialect=dialect)
+    writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
+    files = outputs.plan_takes(output, takes, force=force, **writing)
     read = partial(formats.read, encoding=encoding, language=language)
     read_song = partial(read, track=track, channel=channel, verse=verse, breaks=options.numbers(breaks, "--breaks"))
     others = [path.resolve() for path in (like, features, keep) if path]
@@ -84,4 +88,4 @@ def melody(
         top_p=top_p,
         decoding=decoding,
     )
-    outputs.save_takes(songs, files, force=force, dialect=dialect)
+    outputs.save_takes(songs, files, force=force, **writing)

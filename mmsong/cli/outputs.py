@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from mmsong import formats
 from mmsong.errors import MmsongError
 from mmsong.files import check_writable, write_files
+from mmsong.formats import WriteOptions
 from mmsong.song import Song
 
 logger = logging.getLogger(__name__)
@@ -22,15 +24,21 @@ TopP = Annotated[float | None, typer.Option(min=0, max=1, help="Sample from this
 Model = Annotated[str | None, typer.Option(help="A model folder or hub id, instead of the shipped model.")]
 Adapter = Annotated[str | None, typer.Option(help="A LoRA adapter's folder, such as one for a new language.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps.")]
-Dialect = Annotated[str | None, typer.Option(help="How a .mid file spells lyrics: standard, singer or csl.")]
+Dialect = Annotated[
+    str | None, typer.Option(help="How lyrics are spelt: standard, singer or csl in .mid; enhanced in .lrc.")
+]
+Voice = Annotated[str | None, typer.Option(help="sung (the default for English) or tone.", rich_help_panel="Sound")]
+Backing = Annotated[
+    str | None, typer.Option(help="piano, guitar, band or none: replaces the accompaniment.", rich_help_panel="Sound")
+]
+SoundFont = Annotated[
+    Path | None, typer.Option(help="An .sf2 or .sf3 file to play the backing on.", rich_help_panel="Sound")
+]
 
 
-def plan_takes(outputs: list[Path], takes: int, *, force: bool, dialect: str | None = None) -> list[list[Path]]:
+def plan_takes(outputs: list[Path], takes: int, *, force: bool, **options: Unpack[WriteOptions]) -> list[list[Path]]:
     """Return the files of each take. Any that could not be written is refused here, before a model is loaded."""
-    for path in outputs:
-        formats.module_name(path, formats.WRITERS)
-    if dialect and not any(map(_is_midi, outputs)):
-        raise MmsongError("only .mid files have dialects. Leave --dialect out, or add a .mid output.")
+    formats.check_outputs(outputs, **options)
     numbered = (
         [path.with_stem(f"{path.stem}-{take}") if takes > 1 else path for path in outputs]
         for take in range(1, takes + 1)
@@ -42,14 +50,9 @@ def plan_takes(outputs: list[Path], takes: int, *, force: bool, dialect: str | N
     return [list(paths.values()) for paths in plan]
 
 
-def save_takes(songs: Sequence[Song], plan: list[list[Path]], *, force: bool, dialect: str | None = None) -> None:
+def save_takes(songs: Sequence[Song], plan: list[list[Path]], *, force: bool, **options: Unpack[WriteOptions]) -> None:
     """Write every file of every take, or none of them."""
-    takes = [(song, path) for song, paths in zip(songs, plan, strict=True) for path in paths]
-    files = ((path, formats.render(song, path, dialect=dialect if _is_midi(path) else None)) for song, path in takes)
-    write_files(files, force=force)
-    for _, path in takes:
+    takes = (formats.render_all(song, paths, **options) for song, paths in zip(songs, plan, strict=True))
+    write_files(chain.from_iterable(takes), force=force)
+    for path in chain.from_iterable(plan):
         logger.info("wrote %s", path)
-
-
-def _is_midi(path: Path) -> bool:
-    return formats.WRITERS[path.suffix.lower()] == "midi"

@@ -1,16 +1,18 @@
 """Files to songs and back. The extension picks the format.
 
 A format's module has `read(data, options) -> Song` and `write(song) -> bytes`, or one of them, and is
-imported when first used. A reader reports what the file says; `complete` then finds the rest.
+imported when first used. A reader reports what the file says; `complete` then finds the rest. The audio formats
+share one module, so that a song is synthesised once for all of them.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from mmsong.errors import MmsongError
-from mmsong.files import write_file
+from mmsong.files import check_writable, write_file
 from mmsong.formats.options import ReadOptions
 from mmsong.song import Song, validate
 from mmsong.song.validation import MAX_FILE_BYTES
@@ -26,9 +28,26 @@ _BOTH = {
     ".lrc": "lrc",
     ".txt": "text",
     ".json": "native",
+    **dict.fromkeys((".cho", ".chordpro", ".chopro"), "chordpro"),
 }
 READERS = {**_BOTH, ".abc": "abc", ".krn": "humdrum", ".hum": "humdrum"}
-WRITERS = {**_BOTH, ".svg": "svg", ".wav": "wav"}
+READERS |= dict.fromkeys((".srt", ".vtt", ".sbv", ".ass", ".crd"), "text")
+AUDIO = (".wav", ".mp3", ".flac", ".ogg")
+WRITERS = {**_BOTH, ".pdf": "pdf", ".png": "png", ".svg": "svg", ".ass": "ass", **dict.fromkeys(AUDIO, "sound")}
+DIALECTS = {**dict.fromkeys((".mid", ".midi"), ("standard", "singer", "csl")), ".lrc": ("standard", "enhanced")}
+
+
+class WriteOptions(TypedDict, total=False):
+    """What a user may say about the files to be written. None is the same as leaving one out.
+
+    `dialect` spells the lyrics of `.mid` or `.lrc`. `backing` replaces the accompaniment, in any format. `voice` and
+    `soundfont` are for audio, as `mmsong.audio.render` describes.
+    """
+
+    dialect: str | None
+    voice: str | None
+    backing: str | None
+    soundfont: str | os.PathLike[str] | None
 
 
 def module_name(path: Path, formats: dict[str, str]) -> str:
@@ -69,20 +88,64 @@ def read(
         raise MmsongError(f"{path}: {error}") from error
 
 
-def render(song: Song, path: str | os.PathLike[str], *, dialect: str | None = None) -> bytes:
-    """The bytes that `write` would put at `path`. `dialect` is the spelling of lyrics in a `.mid` file."""
-    name = module_name(Path(path), WRITERS)
+def check_outputs(paths: Sequence[Path], **options: Unpack[WriteOptions]) -> None:
+    """Refuse, before any work is done, an unknown extension or value, and an option that none of the files takes."""
+    for path in paths:
+        module_name(path, WRITERS)
+    if unknown := sorted(options.keys() - WriteOptions.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    extensions, dialect = {path.suffix.lower() for path in paths}, options.get("dialect")
+    dialects = dict.fromkeys(name for extension in sorted(extensions) for name in DIALECTS.get(extension, ()))
+    if dialect is not None and not dialects:
+        raise MmsongError("only .mid and .lrc files have dialects. Leave `dialect=` out, or write one of those.")
+    for name in ("voice", "soundfont"):
+        if options.get(name) is not None and extensions.isdisjoint(AUDIO):
+            raise MmsongError(f"`{name}=` is only for audio. Leave it out, or write one of {' '.join(AUDIO)}.")
+    if dialect is not None and dialect not in dialects:
+        raise MmsongError(f"there is no dialect {dialect!r} for these files. Use one of {', '.join(dialects)}.")
+    if any(options.get(name) is not None for name in ("voice", "backing", "soundfont")):
+        from mmsong.audio import check_options
+
+        check_options(options.get("voice"), options.get("backing"), options.get("soundfont"))
+
+
+def render_all(song: Song, paths: Sequence[Path], **options: Unpack[WriteOptions]) -> Iterator[tuple[Path, bytes]]:
+    """Yield each path with the song in its format. Each option goes to the files that take it."""
+    path, sound = paths[0], None
+    for unknown in paths:
+        module_name(unknown, WRITERS)
     try:
+        check_outputs(paths, **options)
         validate(song)
-        if dialect is None:
-            return bytes(import_module(name).write(song))
-        if not name.endswith(".midi"):
-            raise MmsongError("only .mid files have dialects. Leave the dialect out.")
-        return bytes(import_module(name).write(song, dialect))
+        dialect, backing = options.get("dialect"), options.get("backing")
+        if backing is not None:
+            from mmsong.arrange import add_backing
+
+            song = add_backing(song, backing)
+        for path in paths:
+            module, extension = import_module(module_name(path, WRITERS)), path.suffix.lower()
+            if extension in AUDIO:
+                from mmsong import audio
+
+                sound = sound or audio.render(
+                    song,
+                    voice=options.get("voice"),
+                    backing="none" if backing == "none" else None,
+                    soundfont=options.get("soundfont"),
+                )
+                yield path, module.encode(sound, extension)
+            else:
+                yield path, bytes(module.write(song, *[dialect] * (dialect in DIALECTS.get(extension, ()))))
     except MmsongError as error:
         raise MmsongError(f"{path}: {error}") from error
 
 
-def write(song: Song, path: str | os.PathLike[str], *, dialect: str | None = None, force: bool = False) -> None:
+def render(song: Song, path: str | os.PathLike[str], **options: Unpack[WriteOptions]) -> bytes:
+    """Return the bytes that `write` would put at `path`. See `WriteOptions` for the options."""
+    return next(render_all(song, [Path(path)], **options))[1]
+
+
+def write(song: Song, path: str | os.PathLike[str], *, force: bool = False, **options: Unpack[WriteOptions]) -> None:
     """Write a song whole or not at all. An existing file is replaced only with `force`."""
-    write_file(Path(path), render(song, path, dialect=dialect), force=force)
+    check_writable(Path(path), force=force)
+    write_file(Path(path), render(song, path, **options), force=force)

@@ -260,11 +260,24 @@ class Song:
             guessed={*self.guessed},
         )
 
-    def save(self, path: str | os.PathLike[str], *, dialect: str | None = None, force: bool = False) -> None:
-        """Write the song in the format that the extension names. An existing file needs `force`."""
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dialect: str | None = None,
+        voice: str | None = None,
+        backing: str | None = None,
+        soundfont: str | os.PathLike[str] | None = None,
+        force: bool = False,
+    ) -> None:
+        """Write the song in the format that the extension names. An existing file needs `force`.
+
+        `backing` (piano, guitar, band or none) replaces the accompaniment. `voice` (sung or tone) and `soundfont` are
+        for audio, and `dialect` is for `.mid` and `.lrc`.
+        """
         from mmsong.formats import write
 
-        write(self, path, dialect=dialect, force=force)
+        write(self, path, dialect=dialect, voice=voice, backing=backing, soundfont=soundfont, force=force)
 
     def _repr_html_(self) -> str:
         """Return what a notebook shows: the score, with a player."""

@@ -42,7 +42,7 @@ def test_convert_replaces_only_with_force(cli, path):
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("out.pdf", [], "extension"),
+        ("out.docx", [], "extension"),
         ("out.wav", ["--dialect", "singer"], "only .mid"),
         ("out.mid", ["--breaks", "x"], "whole numbers"),
         ("out.mid", ["--breaks", "99"], "notes 1 to 9"),

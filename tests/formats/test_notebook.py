@@ -12,7 +12,7 @@ def test_a_song_shows_as_its_score_with_a_player():
     song = sung(f"{HOSTILE}:60:4 moon:62:4")
     page = html.fromstring(song._repr_html_())
     assert [child.tag for child in page] == ["img", "br", "audio"] and page[0].get("alt") == song.text
-    for child, name in ((page[0], "song.svg"), (page[2], "song.wav")):
+    for child, name in ((page[0], "song.svg"), (page[2], "song.mp3")):
         assert b64decode(child.get("src").partition(",")[2]) == formats.render(song, name)
 
 

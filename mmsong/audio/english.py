@@ -1,0 +1,121 @@
+"""Spell English syllables in the phonemes that the voice was trained on, which are those of British eSpeak.
+
+The pronunciations are those of `mmsong.languages`, so the voice sings the syllables that the writers counted.
+"""
+
+import re
+from dataclasses import replace
+from itertools import groupby
+
+from mmsong.audio.speaker import Phones
+from mmsong.languages.alphabetic import Token, fold, unaccented
+from mmsong.languages.english import English
+from mmsong.languages.english.lexicon import is_vowel
+from mmsong.languages.english.syllables import align_letters, sing, sung_phonemes
+from mmsong.song import Line
+
+_BRITISH = {"æ": "a", "ɑ": "ɑː", "ɔ": "ɔː", "oʊ": "əʊ", "i": "iː", "u": "uː", "t͡ʃ": "tʃ", "d͡ʒ": "dʒ"}
+_BEFORE_R = {"ə": "ɜː", "ɛ": "eə", "ɪ": "iə", "i": "iə", "ʊ": "ʊə", "ɑ": "ɑː", "ɔ": "ɔː", "aɪ": "aɪə", "aʊ": "aʊə"}
+"""A vowel and the r that closes its syllable are one sound."""
+_FULL_FORMS = {"to": "t ˈu", "of": "ˈʌ v", "was": "w ˈʌ z", "for": "f ˈɔ ɹ", "or": "ˈɔ ɹ"}
+"""Words that speech reduces and a singer does not."""
+_WORDLESS = ["l", "ˈɑː"]
+_ONSET = re.compile("(s?[pk][lɹwj]|s?t[ɹw]|[bfɡ][lɹj]|[dθʃ]ɹ|s[ptk]|[tdsɡmnv][wj]|tʃ|dʒ|[^ŋ])?$")
+
+
+def pronounce(line: Line) -> list[Phones]:
+    """Return the sounds of a line's syllables. One that has no letters is sung on "la"."""
+    english, syllables = English(), line.syllables
+    tokens = english.tokens(syllables)
+    sounds: list[list[str]] = [[] for _ in syllables]
+    for token, (_, tag) in zip(tokens, english.tag(tuple(token.text for token in tokens)), strict=True):
+        for slot, phonemes in _share_out(token, tag).items():
+            sounds[slot] += phonemes
+    result: list[Phones] = []
+    for syllable, phonemes in zip(syllables, sounds, strict=True):
+        notes = tuple(syllable.notes)
+        if not any(map(is_vowel, map(_bare, phonemes))) and result and (phonemes or not result[-1].word_end):
+            last = result[-1]  # The score has more syllables than the word: the vowel before goes on.
+            result[-1] = replace(
+                last, coda=last.coda + "".join(phonemes), word_end=syllable.word_end, notes=last.notes + notes
+            )
+            continue
+        if not any(map(is_vowel, map(_bare, phonemes))):
+            phonemes = ["ˈʌ", *phonemes] if phonemes else _WORDLESS
+        vowels = [index for index, phoneme in enumerate(phonemes) if is_vowel(_bare(phoneme))]
+        held = max(vowels, key=lambda index: ("ˈ" in phonemes[index], "ˌ" in phonemes[index], index))
+        onset, coda = "".join(phonemes[:held]), "".join(phonemes[held + 1 :])
+        result.append(Phones(onset, phonemes[held], coda, syllable.word_end, notes))
+    return result
+
+
+def _bare(phoneme: str) -> str:
+    """Return a phoneme without its stress, and with the British vowels as ones that `is_vowel` knows."""
+    return re.sub("[ɜɒ]", "ə", phoneme.lstrip("ˈˌ"))
+
+
+def _share_out(token: Token, tag: str | None) -> dict[int, list[str]]:
+    """Return a word's phonemes by the index of the syllable that sings them."""
+    text = fold(token.text)
+    letters, slots = unaccented(text), [slot for slot, _ in groupby(token.slots)]
+    if not letters.isascii():
+        return {}
+    if token.text.isupper() and len(slots) == len(text) > 1:  # An initialism, with a syllable for each letter.
+        names = (["ˈeɪ"] if letter == "a" else sung_phonemes(letter) for letter in letters)
+        return {slot: _british("", name, [0] * len(name)) for slot, name in zip(slots, names, strict=True)}
+    phonemes = _FULL_FORMS[text].split() if text in _FULL_FORMS else sung_phonemes(text, tag)
+    phonemes = _lengthened(letters, phonemes, token.slots)
+    nuclei = [index for index, phoneme in enumerate(phonemes) if is_vowel(phoneme)]
+    places, spelt = align_letters(letters, phonemes), sing(text, tag).vowels
+    if len(nuclei) > len(slots):
+        places_of_vowels = spelt if len(spelt) == len(nuclei) else [places[index] for index in nuclei]
+        slots = [token.slots[min(place, len(letters) - 1)] for place in places_of_vowels]
+    british = _british(letters, phonemes, places)
+    shares: dict[int, list[str]] = {}
+    start = 0
+    for number, nucleus in enumerate(nuclei or [0]):
+        stop = len(phonemes)
+        if number + 1 < len(nuclei):
+            stop = nuclei[number + 1]
+            onset = _ONSET.search("".join(british[nucleus + 1 : stop]))
+            while onset and len("".join(british[stop : nuclei[number + 1]])) < len(onset[0]):
+                stop -= 1
+        shares.setdefault(slots[number], []).extend(filter(None, british[start:stop]))
+        start = stop
+    return shares
+
+
+def _lengthened(letters: str, phonemes: list[str], slots: list[int]) -> list[str]:
+    """Add the weak vowel that a score asks for with `bless-ed`, `fi-re` or `ev-er-y`."""
+    if sum(map(is_vowel, phonemes)) >= len(set(slots)):
+        return phonemes
+    if letters.endswith("ed") and len(phonemes) > 2 and not is_vowel(phonemes[-2]) and slots[-1] != slots[-4:][0]:
+        return [*phonemes[:-1], "ɪ", "d"]
+    for index in range(len(phonemes) - 1, 0, -1):
+        before = phonemes[index - 1]
+        blurred = before.lstrip("ˈˌ") in ("aɪ", "aʊ", "ɔɪ", "i", "u") or not is_vowel(before)
+        if phonemes[index] in ("ɹ", "l", "n") and blurred and any(map(is_vowel, phonemes[:index])):
+            return [*phonemes[:index], "ə", *phonemes[index:]]
+    return phonemes
+
+
+def _british(letters: str, phonemes: list[str], places: list[int]) -> list[str]:
+    """Respell American phonemes one for one. An r that has merged with its vowel becomes an empty string."""
+    result: list[str] = []
+    for index, phoneme in enumerate(phonemes):
+        sound = phoneme.lstrip("ˈˌ")
+        stress, following = phoneme.removesuffix(sound), phonemes[index + 1 : index + 3]
+        spelling = letters[max(0, places[index] - 1) : places[index] + 3]
+        closing_r = following[:1] == ["ɹ"] and not any(map(is_vowel, following[1:]))
+        if sound == "ɹ" and index and is_vowel(phonemes[index - 1]) and not any(map(is_vowel, following[:1])):
+            sound = ""
+        elif sound == "ə" and following[:1] == ["ɹ"]:
+            sound = "ɜː" if stress else "ə"
+        elif closing_r and sound in _BEFORE_R:
+            sound = _BEFORE_R[sound]
+        elif sound in ("ɑ", "ɔ") and re.match(".?(o(?![urawy])|orr|wa[nst])", spelling):
+            sound = "ɒ"
+        elif sound != "i" or stress:
+            sound = _BRITISH.get(sound, sound)
+        result.append(stress + sound)
+    return result
