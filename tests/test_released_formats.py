@@ -74,7 +74,7 @@ def test_a_model_and_an_adapter_score_as_they_did_and_write(head, language):
 def test_an_adapter_without_its_copy_takes_its_base_as_a_folder(head):
     shutil.rmtree(f"{head}-de/base")
     assert_scores_as_released(WRITERS[head].from_pretrained(head, adapter=f"{head}-de"), f"{head}-de", "de")
-    with pytest.raises(MmsongError, match=r"other weights .* Give that model as `source=`"):
+    with pytest.raises(MmsongError, match=r"other weights .* Give the folder of its base as the model"):
         WRITERS[head].from_pretrained(adapter=f"{head}-de")
 
 

@@ -10,14 +10,13 @@ from typing import Any
 import typer
 
 _ARGUMENT = re.compile(r"`(\w+)=([^`]*)`")
-_RENAMED = {"source": "--model"}
 
 
 def with_flags(message: str, app: typer.Typer) -> str:
     """Replace each argument that is an option of a command by its flag: `language="fr"` becomes --language fr."""
 
     def flag(match: re.Match[str]) -> str:
-        name, value = (_flags(typer.main.get_command(app)) | _RENAMED).get(match[1]), match[2]
+        name, value = _flags(typer.main.get_command(app)).get(match[1]), match[2]
         if name is None:
             return match[0]
         if value == "False":

@@ -69,15 +69,15 @@ class Adapter:
             if fingerprint(folder) == self.base_sha256:
                 return folder
         if given and own.is_dir():
-            cure = "Leave `source=` out, so that it uses its own copy of them"
+            cure = "Name no model, so that the adapter uses its own copy of them"
         elif release := _RELEASED_BASES.get(self.base_sha256):
             inside = f"mmsong/pretrained/{self.head}"
             cure = (
                 f"They shipped with mmsong {release[0]}: in a clone, run `git archive -o base.zip "
-                f"{release[1]}:{inside}`, unzip that into a folder, and give the folder as `source=`"
+                f"{release[1]}:{inside}`, unzip that into a folder, and give that folder as the model"
             )
         else:
-            cure = "Give that model as `source=`, or train the adapter again"
+            cure = "Give the folder of its base as the model, or train the adapter again"
         raise MmsongError(
             f"{self.folder}: this adapter was trained on other weights (SHA-256 {self.base_sha256[:12]}) than "
             f"those of {given or (own if own.is_dir() else 'the shipped model')}. {cure}."

@@ -87,10 +87,10 @@ def test_the_saved_adapter_is_the_one_that_was_trained(folder, adapter):
 
 def test_another_base_is_refused(adapter, tmp_path):
     melody_model(seed=1).save_pretrained(tmp_path / "other")
-    with pytest.raises(MmsongError, match=r"trained on other weights.*Leave `source=` out"):
+    with pytest.raises(MmsongError, match=r"trained on other weights.*Name no model"):
         MelodyWriter.from_pretrained(tmp_path / "other", adapter=adapter)
     shutil.rmtree(adapter / "base")
-    with pytest.raises(MmsongError, match=r"trained on other weights.*Give that model as `source=`"):
+    with pytest.raises(MmsongError, match=r"trained on other weights.*Give the folder of its base"):
         MelodyWriter.from_pretrained(adapter=adapter)
 
 
