@@ -1,5 +1,5 @@
 # mmsong train lyrics-paper
-base: lyrics
+base: lyrics-gpt2
 description: The MLG report's lyric writer. The first 512 notes, then the text, with no alignment.
 output: runs/lyrics-paper
 # The report tunes all of GPT-2: model.tuning=full train.learning_rate=5e-5

@@ -1,5 +1,5 @@
 # mmsong train lyrics-zh-hub
-base: lyrics
+base: lyrics-gpt2
 description: Mandarin lyrics on a base from the hub that knows Chinese, with LoRA.
 output: runs/lyrics-zh-hub
 data:

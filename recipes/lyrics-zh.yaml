@@ -1,9 +1,22 @@
-# mmsong train lyrics-zh-text && mmsong train lyrics-zh
-base: lyrics-zh-text
-description: Mandarin lyrics for a melody. The model of `lyrics-zh-text`, cued by the frozen shared encoder.
+# mmsong train lyrics-zh && mmsong ranker fit marks/zh.txt runs/lyrics-zh/model
+base: lyrics
+description: Mandarin lyrics for a melody. Chinese BERT with LoRA, run from left to right.
 output: runs/lyrics-zh
 data:
-  corpora: {telemelody: 4.0, muchin: 0.5, songci: 0.05}
-model: {music: cues}
-task: {start_from: runs/lyrics-zh-text/model}
-train: {steps: 120, batch_tokens: 2048, optimizer: adamw, learning_rate: 5.0e-4, warmup_steps: 10, evaluations: 6}
+  corpora: {songbook: 2.0, telemelody: 0.7, muchin: 0.5, songci: 0.5}
+  languages: [zh]
+model:
+  language_model: google-bert/bert-base-chinese
+  lora_rank: 16
+  deep_cues: 1
+  context: 96
+  styles: {pop: 歌词, classical: 宋词}
+  about: 关于
+  headings: {verse: 主, prechorus: 导, chorus: 副, bridge: 桥}
+task:
+  tunes: [pop909-structure]
+  weights: {}
+  most_songs: {muchin: 150, songci: 150}
+  validation_tokens: 2000
+  report_tokens: 2500
+train: {steps: 850, batch_tokens: 256, learning_rate: 1.0e-3}

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 import mmsong
-from mmsong.cli import data, importing
+from mmsong.cli import data, importing, ranker
 from mmsong.cli.bench import bench
+from mmsong.cli.check import check
 from mmsong.cli.compare import compare
 from mmsong.cli.convert import convert
 from mmsong.cli.inspect import inspect
@@ -22,10 +23,11 @@ from mmsong.errors import MmsongError
 from mmsong.formats.summary import escape_controls
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (melody, lyrics, convert, inspect, compare, train, merge, bench, studio):
+for command in (melody, lyrics, convert, inspect, check, compare, train, merge, bench, studio):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(importing.app, name="import")
+app.add_typer(ranker.app, name="ranker")
 
 
 def _show_version(asked: bool) -> None:

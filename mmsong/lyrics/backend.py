@@ -1,7 +1,9 @@
 """The forward pass for decoding: a quantised language model, and a KV cache that its hypotheses share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,43 +14,39 @@ from transformers import DynamicCache
 from mmsong.errors import MmsongError
 from mmsong.lyrics import base_lm
 from mmsong.lyrics.inputs import Passage, Phrase
+from mmsong.lyrics.masked_lm import is_masked
 from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.ranker import Reading
 from mmsong.modeling.quantization import quantize_int8
 
 _MORE_SLOTS = 5
-
-
-def uniform(seed: int) -> Callable[[int], np.ndarray]:
-    """Return a seeded function that draws random numbers from 0 to 1."""
-    generator = torch.Generator().manual_seed(seed)
-    return lambda count: torch.rand(count, generator=generator).numpy()
+_DEPTHS = (0.5, 0.75)
+"""The layers whose states the ranker reads, as shares of the model's depth."""
 
 
 class Backend:
     """A model's language model, ready for inference.
 
-    With `tokens`, it is an int8 copy that has logits for those ids only. Without them it is the model's own.
+    With `tokens`, it is an int8 copy that has logits for those ids only. Without them it has every logit, and is
+    the model's own unless `lm` gives such a copy.
     """
 
-    def __init__(self, model: LyricModel, tokens: np.ndarray | None = None) -> None:
-        self.model, self.lm = model, model.lm if tokens is None else model.merged_lm()
-        self.head, kept = self.lm.get_output_embeddings(), slice(None) if tokens is None else torch.from_numpy(tokens)
-        classes = model.lexicon.classes if model.cues else np.zeros(model.config.lm_shape[0])
-        self.classes = torch.tensor(classes)[kept].long()
+    def __init__(self, model: LyricModel, tokens: np.ndarray | None = None, lm: Any = None) -> None:
+        self.model, self.lm = model, lm or (model.lm if tokens is None else model.merged_lm())
+        self.tokens = np.arange(model.config.lm_shape[0]) if tokens is None else tokens
+        self.classes = torch.tensor(model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).long()
+        self.head = self.lm.get_output_embeddings()
         if tokens is not None:
-            weight, bias, head = self.head.weight.detach()[kept], self.head.bias, nn.Linear(1, 1)
-            head.weight = nn.Parameter(weight - weight.mean(0))  # Centred logits round better.
-            head.bias = None if bias is None else nn.Parameter(bias.detach()[kept])  # type: ignore[assignment]
+            weight, bias, head = self.head.weight.detach()[tokens], self.head.bias, nn.Linear(1, 1)
+            head.weight = nn.Parameter(base_lm.centred(self.lm, weight))
+            head.bias = None if bias is None else nn.Parameter(bias.detach()[tokens])  # type: ignore[assignment]
             self.head = quantize_int8(nn.ModuleDict({"lm_head": head}))["lm_head"]
             quantize_int8(self.lm.base_model)
 
-    def embeddings(self, ids: np.ndarray) -> np.ndarray:
-        """Return the input embeddings of some tokens."""
-        return self.lm.get_input_embeddings().weight.detach()[torch.from_numpy(ids)].float().cpu().numpy()
-
     def log_probs(self, states: Tensor, biases: Tensor) -> np.ndarray:
         """Return the next token's log-probabilities, from last hidden states and their cues' biases by class."""
-        return (self.head(states).float().cpu() + biases.cpu()[:, self.classes]).log_softmax(-1).numpy()
+        logits = base_lm.logits(self.lm, self.head(states).float())
+        return (logits.cpu() + biases.cpu()[:, self.classes]).log_softmax(-1).numpy()
 
 
 class TreeKVCache:
@@ -70,51 +68,80 @@ class TreeKVCache:
         inputs, biases = self.model.cue_table(batch["slots"], batch["around"], batch["left"])
         rows = [*range(-len(passage.phrases[-1]) - 1, 0), 0]
         self.inputs, self.biases = inputs[rows], biases[rows]  # By the last line's sung syllables. Row -1 is no cue.
-        vectors = (self.model.embed(self.lm, batch["input_ids"], batch["prefix"]) + inputs[batch["cue_rows"]])[0]
-        both = min(len(self.trunk), len(vectors) - 1)
-        shared = int(torch.isclose(self.trunk[:both], vectors[:both], atol=1e-5).all(1).cumprod(0).sum())
+        vectors = self.model.embed(self.lm, batch["input_ids"], batch["prefix"])[0]
+        cues, both = inputs[batch["cue_rows"][0]], min(len(self.trunk), len(vectors) - 1)
+        trunk = vectors + cues[:, : vectors.shape[1]]
+        shared = int(torch.isclose(self.trunk[:both], trunk[:both], atol=1e-5).all(1).cumprod(0).sum())
         if not shared:
             self.cache = DynamicCache()
-        elif extra := self.cache.get_seq_length() - shared:
+        elif extra := self.cache.get_seq_length() - shared * (1 + is_masked(self.lm)):
             self.cache.crop(-extra)
-        self.trunk, self.position = vectors, len(vectors)
+        self.trunk, self.position = trunk, len(vectors)
         places = torch.arange(len(vectors), device=vectors.device)
         self.seen = torch.ones(1, len(vectors), dtype=torch.bool, device=vectors.device)
-        states = self._read(vectors[shared:], places[shared:], places[shared:, None] >= places)
+        states = self._read(vectors[shared:], cues[shared:], places[shared:], places[shared:, None] >= places)[0]
         return self.backend.log_probs(states[-1:], biases[batch["cue_rows"][0, -1:]])
 
     @torch.no_grad()
     def grow(self, parents: Sequence[int], ids: Sequence[int], sung: Sequence[int] | None = None) -> np.ndarray:
         """Extend each of `parents`, which are branches of the last call, by a token. `sung` picks the tokens' cues."""
-        device, cues = self.trunk.device, list(sung or [-1] * len(ids))
-        vectors = self.lm.get_input_embeddings()(torch.tensor(ids, device=device)) + self.inputs[cues]
+        cues = list(sung or [-1] * len(ids))
         self.seen = functional.pad(self.seen[list(parents)], (0, len(ids)))
         self.seen[:, -len(ids) :].fill_diagonal_(True)
         self.position, self.decoded = self.position + 1, self.decoded + len(ids)
-        states = self._read(vectors, torch.full((len(ids),), self.position - 1, device=device), self.seen)
+        positions = torch.full((len(ids),), self.position - 1, device=self.trunk.device)
+        states = self._read(self._embed(ids), self.inputs[cues], positions, self.seen)[0]
         return self.backend.log_probs(states, self.biases[cues])
 
     @torch.no_grad()
-    def read_lines(self, rows: Sequence[list[int]], sung: Sequence[list[int]]) -> list[np.ndarray]:
-        """Read whole branches in one pass, straight after `start`, with a result for every token of each.
+    def read_lines(
+        self, passage: Passage, rows: Sequence[list[int]], sung: Sequence[list[int]], *, unfinished: bool = False
+    ) -> list[np.ndarray]:
+        """Read whole branches of a passage in one pass. Each has a result before its first token, and after each.
 
-        The last token's cue says that the line has more slots, so its result shows whether the line would pause anyway.
+        With `unfinished`, the last token's cue says that the line has more slots, so its result shows whether the line
+        would pause there anyway.
         """
-        device, sizes = self.trunk.device, torch.tensor([len(row) for row in rows])
-        cues, biases, ends = self.inputs[list(chain(*sung))], self.biases[list(chain(*sung))], sizes.cumsum(0) - 1
-        unfinished = self.model.collate([Passage([0], [self.model.tokenizer.line("")], [Phrase.silent(_MORE_SLOTS)])])
-        cues[ends], biases[ends] = self.model.cue_table(*(unfinished[x] for x in ("slots", "around", "left")))[0][1], 0
-        vectors = self.lm.get_input_embeddings()(torch.tensor(list(chain(*rows)), device=device)) + cues
-        owners = torch.repeat_interleave(sizes).to(device)
+        first, ends = self.start(passage), np.cumsum([len(row) for row in rows])
+        counts = [min(count, len(passage.phrases[-1])) for count in chain(*sung)]
+        cues, biases = self.inputs[counts], self.biases[counts]
+        if unfinished:
+            more = self.model.collate([Passage([0], [self.model.tokenizer.line("")], [Phrase.silent(_MORE_SLOTS)])])
+            cues[ends - 1] = self.model.cue_table(more["slots"], more["around"], more["left"])[0][1]
+            biases[ends - 1] = 0
+        later = self.backend.log_probs(self._read_rows(rows, cues)[0], biases)
+        return [np.vstack([first, part]) for part in np.split(later, ends[:-1])]
+
+    @torch.no_grad()
+    def read_plainly(self, passage: Passage, rows: Sequence[list[int]]) -> list[Reading]:
+        """Read whole branches with no cues, for the ranker. A token without a logit here counts as certain."""
+        first, readings = self.start(replace(passage, cued=False)), []
+        none, cuts = [-1] * sum(map(len, rows)), np.cumsum([len(row) for row in rows])[:-1]
+        last, *inner = self._read_rows(rows, self.inputs[none], _DEPTHS)
+        later = np.split(self.backend.log_probs(last, self.biases[none]), cuts)
+        for row, part, states in zip(rows, later, np.split(torch.stack(inner).cpu().numpy(), cuts, 1), strict=True):
+            places = self.backend.tokens.searchsorted(row).clip(max=len(self.backend.tokens) - 1)
+            own = np.vstack([first, part])[range(len(row)), places] * (self.backend.tokens[places] == row)
+            readings.append(Reading(own, states))
+        return readings
+
+    def _embed(self, ids: Sequence[int]) -> Tensor:
+        return self.lm.get_input_embeddings()(torch.tensor(ids, dtype=torch.long, device=self.trunk.device))
+
+    def _read_rows(self, rows: Sequence[list[int]], cues: Tensor, depths: Sequence[float] = ()) -> list[Tensor]:
+        owners = torch.repeat_interleave(torch.tensor([len(row) for row in rows], device=self.trunk.device))
         seen = functional.pad((owners[:, None] == owners).tril(), (self.position, 0), value=True)
         positions = seen.sum(1) - 1
         self.position = int(positions.max()) + 1
-        return np.split(self.backend.log_probs(self._read(vectors, positions, seen), biases), ends[:-1].numpy() + 1)
+        return self._read(self._embed(list(chain(*rows))), cues, positions, seen, depths)
 
-    def _read(self, vectors: Tensor, positions: Tensor, seen: Tensor) -> Tensor:
-        if self.position > (limit := self.lm.config.max_position_embeddings):
+    def _read(
+        self, vectors: Tensor, cues: Tensor, positions: Tensor, seen: Tensor, depths: Sequence[float] = ()
+    ) -> list[Tensor]:
+        if self.position + is_masked(self.lm) > (limit := self.lm.config.max_position_embeddings):
             raise MmsongError(
                 f"the text is longer than the {limit} tokens that the language model reads. "
                 "Shorten `about=` or `start=`, or lower `context` in the model's config."
             )
-        return base_lm.read(self.lm, vectors[None], positions[None], seen[None], self.cache)[0]
+        batch = vectors[None], cues[None], positions[None], seen[None]
+        return [states[0] for states in base_lm.read(self.lm, *batch, self.cache, depths)]

@@ -1,8 +1,10 @@
-"""The causal language model under the lyric head: fetching one, making a new one, and finding its LoRA layers."""
+"""The causal language model under the lyric head: loading or building one, running it, and finding its LoRA layers."""
 
 import inspect
-from collections.abc import Iterable
-from functools import cache
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +12,33 @@ import torch
 from safetensors import SafetensorError
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModelForCausalLM, Cache
+from transformers import AutoConfig, AutoModelForCausalLM, Cache, DynamicCache, PreTrainedTokenizerFast
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from mmsong.errors import MmsongError
 from mmsong.generation.hub import find
+from mmsong.lyrics.masked_lm import is_masked, masked_settings, with_masks
 from mmsong.modeling.folder import quiet
 
 TOKENIZER = "tokenizer.json"
 _UNKNOWN = "\ufffd"
+_RUNNING = threading.Lock()
+"""Held during a forward pass, whose hooks another thread must not meet."""
 
 
 def load_model(name: str) -> Any:
-    """Load the causal model of a folder or a hub id, in fp32 and without dropout."""
+    """Load the causal model of a folder or a hub id, in fp32 and without dropout. See `check` for a new one."""
     folder = fetch(name)
     try:
         with quiet():
             loaded: Any = AutoModelForCausalLM.from_pretrained(
-                folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+                folder,
+                dtype=torch.float32,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+                **masked_settings(folder),
             )
         model, faults = loaded
         if faults["missing_keys"]:
@@ -84,12 +94,117 @@ def lora_config(model: Any, rank: int, under: str = "", **more: Any) -> Any:
     return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
 
 
-def read(model: Any, inputs: Tensor, positions: Tensor, seen: Tensor, past: Cache | None = None) -> Tensor:
-    """Return the last hidden states (B, T, width) of embeddings. `seen` (B, T, keys) is the attention mask."""
-    mask = torch.zeros_like(seen, dtype=inputs.dtype).masked_fill(~seen, torch.finfo(inputs.dtype).min)[:, None]
-    caching = {_cache_argument(model.base_model.__class__): past, "use_cache": past is not None}
-    output = model.base_model(inputs_embeds=inputs, position_ids=positions, attention_mask=mask, **caching)
-    return output.last_hidden_state
+def read(
+    model: Any,
+    inputs: Tensor,
+    cues: Tensor,
+    positions: Tensor,
+    seen: Tensor,
+    past: Cache | None = None,
+    depths: Sequence[float] = (),
+) -> list[Tensor]:
+    """Run embeddings (B, T, width) and their cues (B, T, n * width) under the attention mask `seen` (B, T, keys).
+
+    The first part of a cue is added to the embedding, and the others to the inputs of evenly spaced layers, from which
+    a short run learns sooner. Return the states that the output layer takes, and those at `depths`, from 0 to 1.
+    """
+    first, *deeper = cues.split(inputs.shape[-1], -1)
+    inputs = inputs + first
+    if masked := is_masked(model):
+        inputs, positions, seen = with_masks(model, inputs, first, positions, seen)
+    with _RUNNING, ExitStack() as hooks:
+        for number, cue in enumerate(deeper, 1):
+            layers = next(x for x in model.base_model.modules() if isinstance(x, nn.ModuleList))
+            add = partial(_add_cue, cue.repeat_interleave(1 + masked, 1))
+            hooks.enter_context(layers[number * len(layers) // (len(deeper) + 1)].register_forward_pre_hook(add))
+        output = model.base_model(
+            inputs_embeds=inputs,
+            position_ids=positions,
+            attention_mask=_mask(model.config, seen, inputs.dtype),
+            output_hidden_states=bool(depths),
+            **{_cache_argument(model.base_model.__class__): past, "use_cache": past is not None},
+        )
+    inner = [output.hidden_states[round(depth * (len(output.hidden_states) - 1))] for depth in depths]
+    if masked:
+        return [model.cls.predictions.transform(output.last_hidden_state[:, 1::2]), *(x[:, ::2] for x in inner)]
+    return [output.last_hidden_state, *inner]
+
+
+def _add_cue(cue: Tensor, _: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Add a cue to a layer's input, in proportion to that input's size, which grows with depth."""
+    states = arguments[0]
+    return states + cue * states.detach().abs().mean(-1, keepdim=True), *arguments[1:]
+
+
+def logits(model: Any, raw: Tensor) -> Tensor:
+    """Turn the output layer's values into logits, with the model's own scale (Granite, Cohere) and cap (Gemma 2)."""
+    config = model.config
+    scale = (getattr(config, "logit_scale", None) or 1) / (getattr(config, "logits_scaling", None) or 1)
+    scaled = raw if scale == 1 else raw * scale
+    return torch.tanh(scaled / cap) * cap if (cap := getattr(config, "final_logit_softcapping", None)) else scaled
+
+
+def centred(model: Any, weight: Tensor) -> Tensor:
+    """Subtract the mean row of output weights, so that logits round better. Only under a cap would that change them."""
+    return weight if getattr(model.config, "final_logit_softcapping", None) else weight - weight.mean(0)
+
+
+@torch.no_grad()
+def check(model: Any, name: str) -> None:
+    """Refuse a model unless `read` and `logits`, on two branches of one cached text, match its own forward pass."""
+    if is_masked(model):  # It has no pass from left to right of its own.
+        return
+    ids = torch.arange(11, 23, device=model.device)  # Six tokens of the trunk, then the branches' in turn.
+    owners = torch.tensor([0] * 6 + [1, 2] * 3, device=model.device)
+    seen, past = ((owners[:, None] == owners) | (owners == 0)).tril()[None], DynamicCache()
+    cure = "Use a plain transformer, such as a Llama, Qwen 3, Gemma or Granite model, or serve it and give its URL."
+    try:
+        with quiet():
+            own = model(input_ids=torch.stack([ids[seen[0, -2]], ids[seen[0, -1]]])).logits[:, -1]
+            vectors, positions = model.get_input_embeddings()(ids[None]), seen.sum(-1) - 1
+            for part in (slice(0, 6), slice(6, 10), slice(10, 12)):
+                some = vectors[:, part]
+                (states,) = read(model, some, 0 * some, positions[:, part], seen[:, part, : part.stop], past)
+        ours = logits(model, model.get_output_embeddings()(states[0]))
+    except Exception as error:  # Each architecture fails in its own way.
+        raise MmsongError(f"{name}: this model cannot write several lines at once in one cache. {cure}") from error
+    own, ours = (x - x.mean(-1, keepdim=True) for x in (own, ours))
+    # GPT-Neo's window counts places in the cache, not positions, which shows only in a long text.
+    if not (ours - own).norm() <= 1e-3 * own.norm() or "local" in getattr(model.config, "attention_layers", ()):
+        raise MmsongError(f"{name}: mmsong cannot reproduce this model's own predictions. {cure}")
+
+
+def chat_frame(name: str) -> tuple[list[int], list[int]] | None:
+    """Return the ids that a chat model's template puts before and after a user's message, or None if it has none."""
+    folder = find(name, ["config.json", TOKENIZER], ["tokenizer_config.json", "chat_template.jinja"])
+    try:
+        with quiet():
+            tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(folder)
+        if not tokenizer.chat_template:
+            return None
+        options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+        before, after = tokenizer.apply_chat_template([{"role": "user", "content": _UNKNOWN}], **options).split(
+            _UNKNOWN
+        )
+    except Exception as error:  # A template can raise anything.
+        raise MmsongError(
+            f"{name}: its chat template cannot be applied. Fetch it again, or use its base model."
+        ) from error
+    return tokenizer.encode(before, add_special_tokens=False), tokenizer.encode(after, add_special_tokens=False)
+
+
+def _mask(config: Any, seen: Tensor, dtype: torch.dtype) -> Tensor | dict[str, Tensor]:
+    """Return the additive attention mask. A model with sliding windows in some layers takes one for each kind."""
+
+    def additive(allowed: Tensor) -> Tensor:
+        return torch.zeros_like(allowed, dtype=dtype).masked_fill(~allowed, torch.finfo(dtype).min)[:, None]
+
+    window, kinds = getattr(config, "sliding_window", None), getattr(config, "layer_types", None)
+    if not window or seen.shape[-1] <= window or (kinds and "sliding_attention" not in kinds):
+        return additive(seen)
+    # A token sees exactly its own text, so counting the keys that it sees gives their distances.
+    near = additive(seen & (seen.sum(-1, keepdim=True) - seen.cumsum(-1) < window))
+    return {"full_attention": additive(seen), "sliding_attention": near} if kinds else near
 
 
 @cache

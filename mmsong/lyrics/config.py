@@ -5,6 +5,7 @@ from typing import Any
 
 from mmsong.errors import MmsongError
 from mmsong.generation import ModelConfig
+from mmsong.song import Song
 
 
 @dataclass(kw_only=True)
@@ -24,10 +25,12 @@ class LyricConfig(ModelConfig):
     lora_rank: int = 8
     music: str = "cues"
     counts: bool = True
+    deep_cues: int = 0
     hints: bool = True
     context: int = 80
     styles: dict[str, str] = field(default_factory=lambda: {"pop": "Song lyrics"})
     about: str = " about "
+    headings: dict[str, str] = field(default_factory=dict)
     longest_copy: int = 3
 
     encoder: dict[str, Any] | None = None
@@ -44,6 +47,8 @@ class LyricConfig(ModelConfig):
             raise MmsongError("a new language model has everything to learn. Set model.tuning=full.")
         if self.music == "cues" and not self.counts:
             raise MmsongError("cues follow the count of syllables. Set model.counts=true, or change model.music.")
+        if self.deep_cues < 0:
+            raise MmsongError(f"model.deep_cues is {self.deep_cues}. Give a count of layers, or 0.")
         if not self.styles or min(self.context, self.lora_rank, self.longest_copy) < 1:
             raise MmsongError("model.styles needs a style, and context, lora_rank and longest_copy must be above 0.")
 
@@ -59,6 +64,14 @@ class LyricConfig(ModelConfig):
     def prompt(self, style: str | None = None, topic: str | None = None) -> str:
         """Return the text that the language model reads before a lyric."""
         return f"{self.styles[self.style_of(style)]}{self.about + topic if topic else ''}:"
+
+    def headings_of(self, song: Song) -> list[str]:
+        """Return the text that the language model reads before each line: a section's heading, or nothing."""
+        return [
+            "" if place else self.headings.get(line.section or "verse", "")
+            for section in song.sections
+            for place, line in enumerate(section)
+        ]
 
 
 @dataclass(frozen=True)
@@ -85,13 +98,18 @@ class LyricDecoding:
 
     reranked: int = 10
     """How many finished hypotheses are read again and ranked."""
+    ranker: float = 10.0
+    """The worth of one of the learned ranker's marks. At 0, or without a ranker, the next three rank the lines."""
     likelihood: float = 0.5
-    """The weight of a line's log-likelihood in that ranking."""
+    """The weight of a line's log-likelihood."""
     ending: float = 0.6
     """The weight of its ending: the last word's log-likelihood, plus `pause` times that of a pause after it."""
     pause: float = 1.5
+    next_line: float = 0.5
+    """The weight of the log-likelihood of the line after, if that has its words already."""
     rounds: int = 3
-    """The most times that a line is sampled, while its best ending scores under `poor_ending`."""
+    """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`."""
+    poor_mark: float = 0.9
     poor_ending: float = -9.5
     last_resort: float = 40.0
     """The cost of what is done only if nothing else fits, such as missing a rhyme. It is finite, so a line ends."""
@@ -108,7 +126,7 @@ class LyricDecoding:
     """Whether words such as "the" and "and" are forbidden at the end of a line."""
 
     recent_lines: int = 6
-    """How many earlier lines the next three costs look back over."""
+    """How many of the nearest written lines the next three costs look at. No rhyme sound returns within as many."""
     recent_word: float = 1.5
     recent_opening: float = 1.0
     recent_ending: float = 4.0
@@ -118,11 +136,20 @@ class LyricDecoding:
     """The cost of a second use in one line: of a content word, of a function word, and of a function character."""
 
     topic_word: float = 1.5
-    """The bonus of a word of the topic. Its `topic_neighbours` nearest words get from all of that down to 40%."""
-    topic_neighbours: int = 40
+    """The bonus of a word of the topic, and the most that any other word gets."""
+    topic_lift: float = 0.5
+    """Another word's bonus for each nat by which naming the topic makes it likelier."""
     topic_pair: float = 4.0
     """The bonus of two characters that make a word of the topic."""
 
+    near_rhyme: float = 2.0
+    """The cost of a near rhyme, such as "time" and "mine", over a perfect one."""
+    poor_rhyme: float = 0.8
+    """The mark under which a line that closes a rhyme has its couplet written again."""
+    runner_up: float = 6.0
+    """How far behind the best a couplet's other opening line may be."""
+    missed_rhyme: float = 8.0
+    """How much better an unrhymed line must be to replace a poor one. A scheme that the user gave is never traded."""
     few_rhymes: float = 1.5
     """The cost of opening a rhyme, for each nat by which the partners' appeal falls short of `enough_rhymes`."""
     enough_rhymes: float = 40.0

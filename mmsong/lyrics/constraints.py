@@ -20,6 +20,7 @@ class Hypothesis:
     """A partly written line: the slots that it fills, its finished words, and the next word's tokens (`piece`).
 
     `ids` are all its tokens, `commas` the counts of words after which it has one, and `cost` that of its words.
+    `mark` is the learned ranker's, once it has one.
     """
 
     slot: int = 0
@@ -29,6 +30,7 @@ class Hypothesis:
     commas: tuple[int, ...] = ()
     cost: float = 0.0
     score: float = 0.0
+    mark: float = np.inf
 
 
 def forbidden(vocabulary: Vocabulary, left: int, decoding: LyricDecoding) -> NDArray[np.bool_]:
@@ -56,6 +58,8 @@ class Constraints:
         if words not in self._known:
             self._known[words] = costs = self.costs(words, slot)
             costs[self.vocabulary.blocked_after.get(words[-1], []) if words else []] = np.inf
+            if words and self.vocabulary.syllables[words[-1]] == 1 and self.vocabulary.elided(words[:-1])[words[-1]]:
+                costs[self.vocabulary.elided(words)] = np.inf  # No note takes a third word.
         return self._known[words]
 
     def token_costs(self, line: Hypothesis) -> Costs:
@@ -65,7 +69,7 @@ class Constraints:
             return spelling.opening(costs)
         tokens = np.full(len(vocabulary.tokens), np.inf, dtype=np.float32)
         if (word := spelling.whole.get(line.piece)) is not None and costs[word] < np.inf:
-            slot = line.slot + vocabulary.syllables[word]
+            slot = self._slot_after(line, word)
             if slot == len(self.phrase):
                 tokens[vocabulary.line_break] = costs[word]
             else:
@@ -90,11 +94,14 @@ class Constraints:
         return replace(
             line,
             words=(*line.words, word),
-            slot=line.slot + int(vocabulary.syllables[word]),
+            slot=self._slot_after(line, word),
             cost=line.cost + float(self.word_costs(line.words, line.slot)[word]),
             piece=() if token in (vocabulary.comma, vocabulary.line_break) else (token,),
             commas=(*line.commas, len(line.words) + 1) if token == vocabulary.comma else line.commas,
         )
+
+    def _slot_after(self, line: Hypothesis, word: int) -> int:
+        return line.slot + int(self.vocabulary.syllables[word]) - int(self.vocabulary.elided(line.words)[word])
 
     def _spelling(self, line: Hypothesis) -> Spelling:
         return self.vocabulary.later if line.slot else self.vocabulary.first

@@ -42,10 +42,11 @@ def last_costs(vocabulary: Vocabulary, phrase: Phrase, decoding: LyricDecoding, 
 
 
 class LineCosts:
-    """The word costs of one line, which is written from `first_slot` on, after the lines in `history`.
+    """The word costs of one line, which is written from `first_slot` on, among the lines of `history`.
 
-    `anywhere` is each word's cost for the style and the topic, and `ending` its cost as the last word. `pairs` maps
-    characters of the topic to the next in their word: the first gets the bonus, and repays it unless the next follows.
+    The nearest of those comes last. `anywhere` is each word's cost for the style and the topic, and `ending` its cost
+    as the last word. `pairs` maps characters of the topic to the next in their word: the first gets the bonus, and
+    repays it unless the next follows.
     """
 
     def __init__(
@@ -85,7 +86,8 @@ class LineCosts:
         """Return the cost of each word after `words`, which fill the line up to `slot`."""
         vocabulary, decoding, costs = self.vocabulary, self.decoding, self._by_slot[slot].copy()
         if words:
-            last, twice = words[-1], decoding.word_twice
+            last, twice, elided = words[-1], decoding.word_twice, vocabulary.elided(words)
+            costs[elided] = self._by_slot[slot - 1][elided]
             costs[list(words)] += np.where(vocabulary.content[list(words)], twice[0], twice[2 - vocabulary.spaced])
             costs[[b for line in self.history for a, b in pairwise(line) if a == last]] += decoding.repeated_pair
             costs[last] += decoding.last_resort if vocabulary.spaced or words[-2:] == (last, last) else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from mmsong.lyrics.config import LyricDecoding
 from mmsong.lyrics.constraints import Constraints, Hypothesis
 from mmsong.lyrics.inputs import Passage
 from mmsong.lyrics.lexicon import Costs, Vocabulary
+from mmsong.lyrics.ranker import Ranker
+from mmsong.lyrics.tokenizer import EncodedLine
 
 
 class Decoder:
@@ -20,18 +23,26 @@ class Decoder:
         self, backend: Backend, vocabulary: Vocabulary, decoding: LyricDecoding, uniform: Callable[[int], np.ndarray]
     ) -> None:
         self.vocabulary, self.decoding, self.uniform = vocabulary, decoding, uniform
-        self.model, self.tree = backend.model, TreeKVCache(backend)
+        self.model, self.tree, self.reader = backend.model, TreeKVCache(backend), TreeKVCache(backend)
 
-    def search(self, passage: Passage, constraints: Constraints, aim: Costs | None = None) -> list[Hypothesis]:
-        """Return ways to finish the passage's last line, best first. With `aim`, each heads for a word cheap in it."""
-        found: list[Hypothesis] = []
-        for _ in range(self.decoding.rounds):
-            distinct = {line.ids: line for line in self.sample(passage, constraints, aim)}
-            ranked = self._rerank(passage, constraints, list(distinct.values())[: self.decoding.reranked])
-            found += [line for line, _ in ranked]
-            if max(ranked, key=lambda x: x[0].score)[1] > self.decoding.poor_ending or not self.decoding.temperature:
+    def search(
+        self, passage: Passage, constraints: Constraints, aim: Costs | None, following: Sequence[EncodedLine] = ()
+    ) -> list[Hypothesis]:
+        """Return ways to finish the passage's last line, best first.
+
+        With `aim`, each heads for a last word that is cheap in it. They must also lead into the `following` lines.
+        """
+        decoding, found = self.decoding, dict[tuple[int, ...], tuple[Hypothesis, bool]]()
+        rank = self._rank_by_marks if self.model.ranker and decoding.ranker else self._rank_by_likelihood
+        for _ in range(decoding.rounds):
+            new = {x.words: x for x in self.sample(passage, constraints, aim) if x.words not in found}
+            if lines := list(new.values())[: decoding.reranked]:
+                leads = self._leads(passage, lines, following)
+                for (line, good), lead in zip(rank(passage, lines), leads, strict=True):
+                    found[line.words] = replace(line, score=line.score + decoding.next_line * lead - line.cost), good
+            if max(found.values(), key=lambda x: x[0].score)[1] or not decoding.temperature:
                 break
-        return sorted(found, key=lambda line: -line.score)
+        return sorted((line for line, _ in found.values()), key=lambda line: -line.score)
 
     def sample(self, passage: Passage, constraints: Constraints, aim: Costs | None) -> list[Hypothesis]:
         """Sample whole lines, best first. One that falls far behind is replaced by a copy of a better one."""
@@ -60,26 +71,41 @@ class Decoder:
             sung = [min(count, slots) for count in self.model.tokenizer.sung([opening + row for row in ids])]
             log_probs = self.tree.grow([row for row, _ in branches], [row[-1] for row in ids], sung)
 
-    def _rerank(
-        self, passage: Passage, constraints: Constraints, lines: list[Hypothesis]
-    ) -> list[tuple[Hypothesis, float]]:
-        """Return each line with its final score, and the part of that which is for its ending.
+    def _rank_by_marks(self, passage: Passage, lines: list[Hypothesis]) -> list[tuple[Hypothesis, bool]]:
+        """Score each line by the learned ranker, and say whether it is good enough."""
+        marks = cast(Ranker, self.model.ranker).marks(self.reader.read_plainly(passage, self._rows(lines)))
+        return [
+            (replace(line, score=self.decoding.ranker * mark, mark=mark), mark > self.decoding.poor_mark)
+            for line, mark in zip(lines, marks, strict=True)
+        ]
+
+    def _rank_by_likelihood(self, passage: Passage, lines: list[Hypothesis]) -> list[tuple[Hypothesis, bool]]:
+        """Score each line by its likelihood and its ending, and say whether that ending is good enough.
 
         A hint makes a forced rhyme look likely, and the count of slots makes any line look finished. So the lines are
         read again with no hint, and with no end in sight. A comma is then likely only after a whole phrase.
         """
         vocabulary, decoding, opening = self.vocabulary, self.decoding, passage.lines[-1].ids[1:]
-        rows = [vocabulary.tokens[list(line.ids[:-1])].tolist() for line in lines]
-        counts = (self.model.tokenizer.sung([opening + row[: stop + 1] for stop in range(len(row))]) for row in rows)
-        sung = [[min(count, len(constraints.phrase)) for count in row] for row in counts]
-        first, ranked = self.tree.start(passage), []
-        for line, later in zip(lines, self.tree.read_lines(rows, sung), strict=True):
-            nats = np.vstack([first, later[:-1]])[range(len(later)), line.ids[:-1]]
-            pause = np.logaddexp(*later[-1, [vocabulary.comma, vocabulary.line_break]]) * vocabulary.spaced
+        rows = [row[:-1] for row in self._rows(lines)]
+        sung = [self.model.tokenizer.sung([opening + row[: stop + 1] for stop in range(len(row))]) for row in rows]
+        ranked = []
+        for line, log_probs in zip(lines, self.tree.read_lines(passage, rows, sung, unfinished=True), strict=True):
+            nats = log_probs[range(len(line.ids) - 1), line.ids[:-1]]
+            pause = np.logaddexp(*log_probs[-1, [vocabulary.comma, vocabulary.line_break]]) * vocabulary.spaced
             ending = float(nats[-len(vocabulary.later.ids[line.words[-1]]) :].sum() + decoding.pause * pause)
-            score = decoding.likelihood * float(nats.sum()) + decoding.ending * ending - line.cost
-            ranked.append((replace(line, score=score), ending))
+            score = decoding.likelihood * float(nats.sum()) + decoding.ending * ending
+            ranked.append((replace(line, score=score), ending > decoding.poor_ending))
         return ranked
+
+    def _leads(self, passage: Passage, lines: list[Hypothesis], following: Sequence[EncodedLine]) -> list[float]:
+        """Return the log-likelihood of the `following` lines after each line."""
+        if not (after := [token for line in following for token in line.heading + line.ids][1:]):
+            return [0.0] * len(lines)
+        readings = self.reader.read_plainly(passage, [row + after for row in self._rows(lines)])
+        return [float(reading.log_probs[-len(after) :].sum()) for reading in readings]
+
+    def _rows(self, lines: list[Hypothesis]) -> list[list[int]]:
+        return [self.vocabulary.tokens[list(line.ids)].tolist() for line in lines]
 
     def _hint(self, aim: Costs) -> tuple[list[Hypothesis], np.ndarray]:
         """Draw a last word for each hypothesis and show it to the model. Return them, and the first log-probs."""

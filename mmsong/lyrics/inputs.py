@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from mmsong.lyrics.tokenizer import EncodedLine
 from mmsong.song import Line, Song
+from mmsong.song.beats import heard_weights
 from mmsong.tokenizers import octuple
 from mmsong.tokenizers.octuple import Integers
 
@@ -32,7 +33,7 @@ AROUND = (-1, 0, 1, 2, 3)
 
 @dataclass(frozen=True)
 class Phrase:
-    """A line's melody, by slot. `strengths` are metrical weights, and all 0 if the metre is unknown.
+    """A line's melody, by slot. `strengths` are the metrical weights as heard, or all 0 without a metre.
 
     `intervals` are the semitones into each slot, and `rests` whether a rest of an eighth or more comes before it.
     `vectors` (slots, `FEATURES` + the encoder's width) are for the model; without them it is told only the count.
@@ -63,6 +64,7 @@ class Passage:
     """A prompt and consecutive lines, after the MLG report's `prefix` if there is one.
 
     The loss leaves out the first `given` lines. Each of the `hinted` lines is led by a line that names its last word.
+    A passage that is not `cued` is plain text, in which the model must see for itself where a line ends.
     """
 
     prompt: list[int]
@@ -71,10 +73,11 @@ class Passage:
     prefix: Floats | None = None
     given: int = 0
     hinted: Collection[int] = ()
+    cued: bool = True
 
     def __len__(self) -> int:
         notes = 0 if self.prefix is None else len(self.prefix)
-        return notes + len(self.prompt) + sum(len(line.ids) for line in self.lines) + 3 * len(self.hinted)
+        return notes + len(self.prompt) + sum(len(x.ids + x.heading) for x in self.lines) + 3 * len(self.hinted)
 
 
 def phrases(song: Song, encode: Encode | None = None, window: int = 126) -> list[Phrase]:
@@ -141,10 +144,12 @@ def collate(passages: Sequence[Passage], row: int, hint: int = 0) -> dict[str, n
         notes = 0 if passage.prefix is None else len(passage.prefix)
         items = [(token, 0, IGNORED) for token in [-1] * notes + passage.prompt]
         for index, (line, phrase) in enumerate(zip(passage.lines, passage.phrases, strict=True)):
+            items += [(token, 0, IGNORED) for token in line.heading]
             if index in passage.hinted:
-                items += [(line.ids[0], first, IGNORED), (hint, 0, line.last), (line.last, 0, IGNORED)]
+                items += [(line.ids[0], first * passage.cued, IGNORED), (hint, 0, line.last), (line.last, 0, IGNORED)]
             labels = [*line.ids[1:], line.ids[0]] if index >= passage.given else [IGNORED] * len(line.ids)
-            items += zip(line.ids, (first + min(sung, len(phrase)) for sung in line.sung), labels, strict=True)
+            cues = [(first + min(sung, len(phrase))) * passage.cued for sung in line.sung]
+            items += zip(line.ids, cues, labels, strict=True)
             first += len(phrase) + 1
         if rows[-1] and len(rows[-1]) + len(items) > row:
             rows.append([])
@@ -162,12 +167,6 @@ def collate(passages: Sequence[Passage], row: int, hint: int = 0) -> dict[str, n
     }
 
 
-def beat_weight(song: Song, onset: int) -> int:
-    """Return the metrical weight of the nearest sixteenth, so that a tune played in by hand has beats too."""
-    sixteenth = song.ticks_per_quarter / 4
-    return song.strength(round(round(onset / sixteenth) * sixteenth))
-
-
 def _stacked(arrays: list[Floats]) -> np.ndarray:
     return np.vstack(arrays or [np.zeros((0, 0), np.float16)]).astype(np.float32)
 
@@ -175,7 +174,7 @@ def _stacked(arrays: list[Floats]) -> np.ndarray:
 def _phrase(song: Song, line: Line) -> Phrase:
     slots = [syllable.notes for syllable in line.syllables]
     return Phrase(
-        [beat_weight(song, notes[0].onset) if song.meters else 0 for notes in slots],
+        heard_weights(song, line) if song.meters else [0] * len(slots),
         [0, *(b[0].pitch - a[-1].pitch for a, b in pairwise(slots))],
         [False, *(2 * (b[0].onset - a[-1].end) >= song.ticks_per_quarter for a, b in pairwise(slots))],
     )

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics.tokenizer import LyricTokenizer, capital, is_unspaced
+from mmsong.lyrics.tokenizer import LyricTokenizer, capital, elision_rule, is_unspaced
 from mmsong.song import Syllable
+from mmsong.song.song import ELISION
 
 LEXICON_FILE = "wordbook.json"
 Hashes = NDArray[np.uint64]
@@ -143,7 +144,7 @@ class Vocabulary:
 
     Tokens are renumbered among those that some word needs, and `tokens` gives the language model's id of each.
     `shape` indexes `shapes`, which are pairs of a syllable count and a main stress.
-    `rhyme` indexes `rhymes`, where 0 is no rhyme.
+    `rhyme` indexes `rhymes` and `near_rhyme` indexes `near_rhymes`, in which 0 is no rhyme.
     """
 
     def __init__(self, lexicon: Lexicon, tokenizer: LyricTokenizer) -> None:
@@ -165,6 +166,9 @@ class Vocabulary:
         self.shape = np.array([self.shapes.index((entry.length, entry.stress)) for entry in entries])
         self.rhymes = {key: number for number, key in enumerate(sorted({"", *(entry.rhyme for entry in entries)}))}
         self.rhyme = np.array([self.rhymes[entry.rhyme] for entry in entries])
+        near = [language.near_rhyme(entry.rhyme) for entry in entries]
+        self.near_rhymes = {key: number for number, key in enumerate(sorted({"", *near}))}
+        self.near_rhyme = np.array([self.near_rhymes[key] for key in near])
         self.syllables, self.tone, self.weak, count, self.ends = (
             np.array([getattr(entry, name) for entry in entries]) for name in ("length", "tone", "weak", "uses", "ends")
         )
@@ -172,17 +176,34 @@ class Vocabulary:
         never_last = (count >= 40) & (self.ends < count / (100 if self.spaced else 50))
         self.dangling = np.array([language.is_bad_ending(text) for text in texts])
         self.dangling |= never_last & (not language.bad_endings_complete)
+        openings = [f"{text[:3]} {entry.stress == 0}" for text, entry in zip(texts, entries, strict=True)]
+        _, self._examples, self._opening = np.unique(openings, return_index=True, return_inverse=True)
+        self._elides = elision_rule(language.code)
+        self._elided: dict[tuple[str, int, int], NDArray[np.bool_]] = {}
         self.blocked_after: dict[int, list[int]] = defaultdict(list)
         for pair in language.blocked_pairs:
             if set(pair) <= self.number.keys():
                 self.blocked_after[self.number[pair[0]]].append(self.number[pair[1]])
 
+    def elided(self, words: tuple[int, ...]) -> NDArray[np.bool_]:
+        """Mark the words whose first syllable would share a note with the last of `words`, as in Spanish `te‿echo`."""
+        if not words or not self._elides:
+            return np.zeros(len(self.entries), bool)
+        last = self.entries[words[-1]]
+        # Only the letters at the join, and whether they are stressed, decide it.
+        if (key := (last.text[-3:], last.stress, last.length)) not in self._elided:
+            self._elided[key] = np.array([self._elides(last.text, self.entries[x].text) for x in self._examples])
+        return self._elided[key][self._opening]
+
     def syllables_of(self, numbers: tuple[int, ...], commas: tuple[int, ...], *, first: bool) -> list[Syllable]:
         """Split words into syllables, with a comma after word n (from 1) for each n in `commas`."""
-        syllables = []
+        syllables: list[Syllable] = []
         for count, number in enumerate(numbers, 1):
             *head, last = self.entries[number].syllables.split("|")
-            syllables += [*(Syllable(text, word_end=False) for text in head), Syllable(last + "," * (count in commas))]
+            own = [*(Syllable(text, word_end=False) for text in head), Syllable(last + "," * (count in commas))]
+            if self.elided(numbers[: count - 1])[number]:
+                own[0].text = syllables.pop().text + ELISION + own[0].text
+            syllables += own
         if first:
             syllables[0].text = capital(syllables[0].text)
         return syllables

@@ -1,8 +1,10 @@
 """The lyric model: a causal language model, the frozen shared encoder, and the conditioner that joins the two."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
@@ -15,11 +17,13 @@ from transformers.modeling_outputs import CausalLMOutput
 
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.errors import MmsongError
+from mmsong.generation import Source
 from mmsong.lyrics import base_lm, inputs
 from mmsong.lyrics.base_lm import TOKENIZER
 from mmsong.lyrics.config import LyricConfig
 from mmsong.lyrics.inputs import AROUND, FEATURES, IGNORED, MAX_LEFT, Floats, Passage, Phrase
 from mmsong.lyrics.lexicon import LEXICON_FILE, Lexicon
+from mmsong.lyrics.ranker import RANKER_FILE, Ranker
 from mmsong.lyrics.tokenizer import LyricTokenizer
 from mmsong.modeling import MmsongConfig, MmsongModel
 from mmsong.song import Song
@@ -37,7 +41,8 @@ _GAIN = 4.0
 class MelodyConditioner(nn.Module):
     """Maps each cue (see `inputs`) to a vector and to a bias on the logits of each class of tokens.
 
-    The vector is added to the token's embedding, so the melody uses no context length.
+    The vector is added to the token's embedding, so the melody uses no context length. With `deep_cues`, it has a
+    further part for each of that many layers (see `base_lm.read`).
     """
 
     def __init__(self, state_width: int | None, lm_width: int) -> None:
@@ -88,8 +93,11 @@ class LyricModel(MmsongModel):
         width, rank = config.lm_shape[1], config.lora_rank
         self.encoder = MusicEncoder(EncoderConfig(**config.encoder)).requires_grad_(False) if config.encoder else None
         state_width = self.encoder.config.hidden_size if self.encoder else 0
-        self.cues = MelodyConditioner(state_width if config.music == "cues" else None, width) if config.counts else None
+        self.cue_width, heard = width * (1 + config.deep_cues), state_width if config.music == "cues" else None
+        self.cues = MelodyConditioner(heard, self.cue_width) if config.counts else None
         self.projection = nn.Linear(state_width, width) if config.music == "prefix" else None
+        self._short_head: list[Tensor] = []
+        self._frozen_in_bf16 = False
         self.place = nn.Buffer(torch.zeros(0), persistent=False)
         self.lora = nn.ModuleDict(
             {
@@ -105,6 +113,15 @@ class LyricModel(MmsongModel):
             self.all_tied_weights_keys = self.get_expanded_tied_weights_keys(all_submodels=True)
 
     @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Source, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """Load a folder or a hub id, with its ranker if it has one."""
+        loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        if (path := Path(model.name_or_path, RANKER_FILE)).exists():
+            model.assets[RANKER_FILE] = path.read_bytes()
+        return loaded
+
+    @classmethod
     def create(cls, config: LyricConfig, encoder: MusicEncoder | None = None, tokenizer: bytes = b"") -> Self:
         """Make a model to train, which starts out equal to its language model and has no lexicon yet.
 
@@ -113,6 +130,7 @@ class LyricModel(MmsongModel):
         config.check()
         if config.language_model:
             lm = base_lm.load_model(config.language_model)
+            base_lm.check(lm, config.language_model)
             tokenizer = (base_lm.fetch(config.language_model) / TOKENIZER).read_bytes()
         else:
             size = LyricTokenizer(tokenizer, config.language).base.get_vocab_size()
@@ -162,9 +180,10 @@ class LyricModel(MmsongModel):
         config = deepcopy(self.config)
         config.language_model = language_model or config.language_model
         tuning = "none" if config.language_model else "full"
-        config.update({"tuning": tuning, "music": "none", "counts": False, "hints": False})
+        config.update({"tuning": tuning, "music": "none", "counts": False, "hints": False, "headings": {}})
         model = self.create(config, tokenizer=self.assets.get(TOKENIZER, b""))
         model.assets[LEXICON_FILE] = self.assets[LEXICON_FILE]
+        model.tokenizer.chat = base_lm.chat_frame(language_model) if language_model else None
         return model.to(self.device).eval()
 
     @property
@@ -181,6 +200,12 @@ class LyricModel(MmsongModel):
     def lexicon(self) -> Lexicon:
         """The words that the model may write."""
         return Lexicon.from_bytes(self.assets[LEXICON_FILE])
+
+    @cached_property
+    def ranker(self) -> Ranker | None:
+        """The learned ranker, if one was fitted for the model's language."""
+        ranker = Ranker.from_bytes(self.assets[RANKER_FILE]) if RANKER_FILE in self.assets else None
+        return ranker if ranker and ranker.language == self.config.language else None
 
     def train(self, mode: bool = True) -> Self:
         """Set the training mode, and keep dropout off in the frozen encoder."""
@@ -208,7 +233,8 @@ class LyricModel(MmsongModel):
         if music is not None and (not music.has_melody or [len(line.syllables) for line in music.lines] != slots):
             raise MmsongError("the music must be a melody with as many lines as the words, and as many slots in each.")
         phrases = self.phrases(music) if music else [Phrase.silent(count) for count in slots]
-        prompt, lines = self.config.prompt(song.style), [self.tokenizer.line(line.text) for line in song.lines]
+        prompt, headings = self.config.prompt(song.style, song.metadata.get("topic")), self.config.headings_of(song)
+        lines = [self.tokenizer.line(line.text, heading) for line, heading in zip(song.lines, headings, strict=True)]
         return Passage(self.tokenizer.ids(prompt), lines, phrases, self.prefix(music) if music else None)
 
     def examples(self, song: Song) -> list[Passage]:
@@ -223,7 +249,7 @@ class LyricModel(MmsongModel):
 
     def cue_table(self, slots: Tensor, around: Tensor, left: Tensor) -> tuple[Tensor, Tensor]:
         """Return what each cue adds to the input, and to the logits of each class. Row 0 adds nothing."""
-        width = self.config.lm_shape[1]
+        width = self.cue_width
         table = self.cues(slots, around, left) if self.cues else slots.new_zeros(1 + len(left), width + CLASSES)
         return table[:, :width], table[:, width:]
 
@@ -242,15 +268,36 @@ class LyricModel(MmsongModel):
         cues, biases = self.cue_table(**tunes)
         passage, scored = (positions == 0).cumsum(1), labels != IGNORED
         seen = (passage[:, :, None] == passage[:, None]).tril()
-        states = base_lm.read(lm, self.embed(lm, input_ids, prefix) + cues[cue_rows], positions, seen)
-        head = lm.get_output_embeddings()
-        # GPT-2's logits all lie near -100, where bfloat16 is coarse. Taking away their mean changes no probability.
-        weight = head.weight - head.weight.mean(0) if torch.is_autocast_enabled(self.device.type) else head.weight
-        logits: Any = functional.linear(states[scored], weight, head.bias)
+        with torch.autocast(self.device.type, torch.bfloat16) if self._frozen_in_bf16 else nullcontext():
+            states = base_lm.read(lm, self.embed(lm, input_ids, prefix), cues[cue_rows], positions, seen)[0][scored]
+        head, targets = lm.get_output_embeddings(), labels[scored]
+        if self.training and self._short_head:
+            tokens, weight, membership = self._short_head = [x.to(self.device) for x in self._short_head]
+            bias, targets = None if head.bias is None else head.bias[tokens], torch.searchsorted(tokens, targets)
+        else:  # GPT-2's logits all lie near -100, where bfloat16 is coarse.
+            weight = base_lm.centred(lm, head.weight) if torch.is_autocast_enabled(self.device.type) else head.weight
+            bias, membership = head.bias, self._membership.to(self.device)
+        logits: Any = base_lm.logits(lm, functional.linear(states.to(weight.dtype), weight, bias))
         if self.cues:
-            logits = logits + biases[cue_rows[scored]] @ self._membership.to(self.device)
-        loss: Any = functional.cross_entropy(logits.float(), labels[scored])
+            logits = logits + biases[cue_rows[scored]] @ membership
+        loss: Any = functional.cross_entropy(logits.float(), targets)
         return CausalLMOutput(loss=loss, logits=logits)
+
+    def prepare_training(self, tokens: Collection[int], *, bf16: bool) -> None:
+        """Speed up training on a frozen language model: compute logits only for `tokens`, which must cover the labels.
+
+        With `bf16`, its linear layers are kept in bfloat16 from here on. Evaluation still has every logit.
+        """
+        if (weight := self.lm.get_output_embeddings().weight).requires_grad:
+            return
+        kept = torch.tensor(sorted(token for token in tokens if token < len(weight)))
+        short = base_lm.centred(self.lm, weight[kept]).to(torch.bfloat16 if bf16 else weight.dtype)
+        self._short_head, self._frozen_in_bf16 = [kept, short, self._membership[:, kept]], bf16
+        for name, layer in self.lm.named_modules() if bf16 else ():
+            if name.endswith(".base_layer"):
+                layer.bfloat16()
+            elif hasattr(layer, "cast_input_dtype_enabled"):
+                layer.cast_input_dtype_enabled = False  # peft would cast every input to fp32, and autocast back.
 
     @cached_property
     def _membership(self) -> Tensor:

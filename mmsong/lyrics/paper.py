@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.generation.sampling import sample
-from mmsong.lyrics.backend import Backend, TreeKVCache, uniform
+from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.tokenizer import plain
@@ -16,7 +18,7 @@ _TOKENS_A_LINE = 30
 
 def write_freely(model: LyricModel, song: Song, seed: int, temperature: float = 0.9, top_p: float = 0.95) -> Song:
     """Write words without notes: as many lines as the song has, or as fit in the language model's positions."""
-    tokenizer, tree, generator = model.tokenizer, TreeKVCache(Backend(model)), uniform(seed)
+    tokenizer, tree, generator = model.tokenizer, TreeKVCache(Backend(model)), np.random.default_rng(seed).random
     prompt = tokenizer.ids(model.config.prompt())
     log_probs = tree.start(Passage(prompt, [tokenizer.line("")], [Phrase.silent(0)], model.prefix(song)))
     ids: list[int] = []

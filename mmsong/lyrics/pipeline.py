@@ -1,13 +1,15 @@
 """Writes a song line by line. Each line follows those before it, and keeps to the rhyme scheme and the chorus."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate
 
 import numpy as np
 
 from mmsong.lyrics import rhyme, topic
-from mmsong.lyrics.constraints import Constraints
+from mmsong.lyrics.constraints import Constraints, Hypothesis
 from mmsong.lyrics.costs import LineCosts
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, Phrase, context_starts
@@ -15,28 +17,49 @@ from mmsong.lyrics.lexicon import Costs
 from mmsong.lyrics.tokenizer import WORD, plain
 from mmsong.lyrics.tune import clauses, put
 from mmsong.song import Line, Song
-from mmsong.song.sections import word_sources
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class LyricRequest:
-    """What is asked of a lyric. Without `music`, the model and the costs know only each line's syllable count."""
+    """What is asked of a lyric. `scheme` is None for the default, and `repeats` is what `form.repeats` gives.
+
+    Without `music`, the model and the costs know only each line's syllable count.
+    """
 
     style: str
     about: str | None
-    scheme: str
+    scheme: str | None
     music: bool
+    repeats: Mapping[int, int]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A way to finish a clause: all of the clause's syllables, and the hypothesis that gave them."""
+
+    line: Line
+    hypothesis: Hypothesis
 
 
 class LyricPipeline:
-    """Fills the empty slots of a song in place. The model writes *clauses*, which are lines or parts of long lines."""
+    """Fills the empty slots of a song in place. The model writes *clauses*, which are lines or parts of long lines.
+
+    `candidates` has, for each line that was searched, the ways to end it, with the chosen one first.
+    """
 
     def __init__(self, decoder: Decoder, song: Song, request: LyricRequest) -> None:
-        self.decoder, self.song, self.vocabulary, model = decoder, song, decoder.vocabulary, decoder.model
-        self.language, self.history = self.vocabulary.language, list[tuple[int, ...]]()
+        self.decoder, self.song, self.request, model = decoder, song, request, decoder.model
+        self.vocabulary, self.decoding, self.language = (
+            decoder.vocabulary,
+            decoder.decoding,
+            decoder.vocabulary.language,
+        )
         parts = [clauses(line.syllables) for line in song.lines]
         self.clauses = [clause for line in parts for clause in line]
         self.firsts = [0, *accumulate(map(len, parts))]
+        self.headings = dict(zip(self.firsts, model.config.headings_of(song), strict=False))
         silent = [Phrase.silent(len(clause.syllables)) for clause in self.clauses]
         self.phrases = model.phrases(replace(song, lines=self.clauses)) if request.music else silent
         self.starts = context_starts([len(phrase) for phrase in self.phrases], model.config.context)
@@ -44,56 +67,114 @@ class LyricPipeline:
         self.opening = Passage(prompt, [], [], model.prefix(song) if request.music else None)
         self.anywhere = topic.word_costs(decoder, request.style, request.about)
         self.pairs = topic.pairs(self.vocabulary, request.about)
-        self.scheme = rhyme.Scheme(request.scheme, song, self.vocabulary, decoder.decoding, self.anywhere)
+        self.scheme = rhyme.Scheme(request.scheme, song, request.repeats, self.vocabulary, self.decoding, self.anywhere)
+        self.given = song.copy().lines
+        self.candidates: dict[int, list[Candidate]] = {}
+        self._words = cache(self._known_words)
 
     def write(self, targets: Sequence[int], line_done: Callable[[int], None]) -> None:
-        """Write some lines, counted from 0. A chorus line among them repeats the words of another among them."""
-        lines, wanted = self.song.lines, set(targets)
-        copies = {a: b for a, b in word_sources(self.song).items() if {a, b} <= wanted and not lines[a].text}
-        for index, line in enumerate(lines):
-            if index not in wanted or line.syllables[-1].text:
-                self.scheme.settle(index)
-                self.history.append(self._words(line))
-        endings = [self.phrases[stop - 1] for stop in self.firsts[1:]]
+        """Write the lines among `targets`, counted from 0, that are still unfinished. Report any missed rhyme."""
+        todo = [index for index in targets if not self.song.lines[index].syllables[-1].text]
         for index in targets:
-            if not lines[index].syllables[-1].text:
-                *inner, last = range(self.firsts[index], self.firsts[index + 1])
-                for number in inner:
-                    self._finish(number, np.zeros_like(self.anywhere), end=self.language.clause_end)
-                self._finish(last, self.scheme.costs(index, endings), aim=bool(self.scheme.wanted(index)))
-                self.language.mark_words(lines[index].syllables)
-                self.scheme.settle(index)
-            for copy in (copy for copy, source in copies.items() if source == index):
-                put(lines[index].syllables, lines[copy].syllables)
-                self.scheme.settle(copy)
+            if index in todo:
+                self._write_line(index)
+                self._mend_rhyme(index, todo)
             line_done(len(targets))
+        missed = ((index, self.scheme.missed(index)) for index in targets if index not in self.request.repeats)
+        for first, second in sorted({(min(a, b) + 1, max(a, b) + 1) for a, b in missed if b is not None}):
+            logger.warning("lines %d and %d do not rhyme. Try again with `lines=` for one of them", first, second)
 
-    def _finish(self, number: int, ending: Costs, *, aim: bool = False, end: str = "") -> None:
-        vocabulary, model, decoding = self.vocabulary, self.decoder.model, self.decoder.decoding
-        slots, phrase = self.clauses[number].syllables, self.phrases[number]
-        given = [replace(slot) for slot in slots if slot.text]
-        if len(given) == len(slots):
+    def _write_line(self, index: int, *, rhymed: bool = True) -> None:
+        line = self.song.lines[index]
+        put(self.given[index].syllables, line.syllables)
+        if (source := self.request.repeats.get(index)) is not None:
+            put(self.song.lines[source].syllables, line.syllables)
             return
-        read = [i for i in range(self.starts[number], number) if self.clauses[i].text] + [number]
-        lines = [model.tokenizer.line(self.clauses[i].text) for i in read]
-        passage = replace(self.opening, lines=lines, phrases=[self.phrases[i] for i in read])
-        copy, first = model.config.longest_copy, len(given)
-        costs = LineCosts(vocabulary, phrase, decoding, self.history, self.anywhere, ending, copy, first, self.pairs)
-        constraints = Constraints(vocabulary, phrase, decoding, costs.after, first)
-        found = self.decoder.search(passage, constraints, costs.ending if aim else None)
-        options = [(x, vocabulary.syllables_of(x.words, x.commas, first=not given)) for x in found]
-        close = (x for x in options if x[0].score > found[0].score - decoding.last_resort / 2)
-        _, syllables = next((x for x in close if self._reads_well(Line(given + x[1]), x[0].words[-1])), options[0])
-        syllables[-1].text += end
-        put(syllables, slots[first:])
-        self.history.append(self._words(self.clauses[number]))
+        *inner, last = range(self.firsts[index], self.firsts[index + 1])
+        free = np.zeros_like(self.anywhere)
+        for number in (number for number in inner if not self.clauses[number].syllables[-1].text):
+            put(self._search(number, free)[0].line.syllables, self.clauses[number].syllables)
+            self.clauses[number].syllables[-1].text += self.language.clause_end
+        ending = self.scheme.costs(index, [self.phrases[stop - 1] for stop in self.firsts[1:]]) if rhymed else free
+        self._choose(index, self._search(last, ending, aim=rhymed and self.scheme.leader(index) is not None))
 
-    def _reads_well(self, line: Line, last: int) -> bool:
+    def _choose(self, index: int, candidates: list[Candidate]) -> None:
+        self.candidates[index] = candidates
+        put(candidates[0].line.syllables, self.clauses[self.firsts[index + 1] - 1].syllables)
+        self.language.mark_words(self.song.lines[index].syllables)
+
+    def _mend_rhyme(self, index: int, todo: Sequence[int]) -> None:
+        """Search over the couplet if the line that closes a rhyme is poor, and keep the best of what was tried.
+
+        The opening line is swapped for a runner-up with another sound, and the lines from there are written again. If
+        that is poor too, the default scheme may go without this rhyme.
+        """
+        leader = self.scheme.leader(index)
+        if leader is None or not self._is_poor(index):
+            return
+        if leader < index and leader in self.candidates and self.scheme.partners(index) == [leader]:
+            span, sounds = [x for x in todo if leader <= x <= index], self.vocabulary.near_rhyme
+            best, *others = self.candidates[leader]
+            others = [x for x in others if sounds[x.hypothesis.words[-1]] != sounds[best.hypothesis.words[-1]]]
+            if others and others[0].hypothesis.score > best.hypothesis.score - self.decoding.runner_up:
+                undo = self._checkpoint(span)
+                for later in span[1:]:
+                    put(self.given[later].syllables, self.song.lines[later].syllables)
+                self._choose(leader, others)
+                for later in span[1:]:
+                    self._write_line(later)
+                undo(0)
+        if self._is_poor(index) and not self.request.scheme:
+            undo = self._checkpoint([index])
+            self._write_line(index, rhymed=False)
+            undo(self.decoding.missed_rhyme)
+
+    def _is_poor(self, index: int) -> bool:
+        return index in self.candidates and self.candidates[index][0].hypothesis.mark < self.decoding.poor_rhyme
+
+    def _checkpoint(self, span: Sequence[int]) -> Callable[[float], None]:
+        """Return a function that restores some lines, unless their score has since risen by more than a margin."""
+        lines, candidates = self.song.copy().lines, dict(self.candidates)
+
+        def undo(margin: float) -> None:
+            old, new = (sum(x[i][0].hypothesis.score for i in span if i in x) for x in (candidates, self.candidates))
+            if new <= old + margin:
+                self.candidates = candidates
+                for index in span:
+                    put(lines[index].syllables, self.song.lines[index].syllables)
+
+        return undo
+
+    def _search(self, number: int, ending: Costs, *, aim: bool = False) -> list[Candidate]:
+        """Return ways to finish a clause, best first, without those that `_reads_well` refuses if any are left."""
+        vocabulary, model, decoding, phrase = self.vocabulary, self.decoder.model, self.decoding, self.phrases[number]
+        given = [replace(slot) for slot in self.clauses[number].syllables if slot.text]
+        read = [i for i in range(self.starts[number], number) if self.clauses[i].text] + [number]
+        lines = [model.tokenizer.line(self.clauses[i].text, self.headings.get(i, "")) for i in read]
+        passage = replace(self.opening, lines=lines, phrases=[self.phrases[i] for i in read])
+        others = sorted((i for i in range(len(self.clauses)) if i != number), key=lambda i: -abs(i - number))
+        history, copy = [self._words(self.clauses[i].text) for i in others], model.config.longest_copy
+        costs = LineCosts(vocabulary, phrase, decoding, history, self.anywhere, ending, copy, len(given), self.pairs)
+        constraints = Constraints(vocabulary, phrase, decoding, costs.after, len(given))
+        following = [
+            model.tokenizer.line(clause.text, self.headings.get(number + 1, ""))
+            for clause in self.clauses[number + 1 : number + 2]
+            if clause.text
+        ]
+        found = self.decoder.search(passage, constraints, costs.ending if aim else None, following)
+        options = [
+            Candidate(Line(given + vocabulary.syllables_of(x.words, x.commas, first=not given)), x) for x in found
+        ]
+        close = (x for x in options if x.hypothesis.score > found[0].score - decoding.last_resort / 2)
+        return list(filter(self._reads_well, close)) or options[:1]
+
+    def _reads_well(self, candidate: Candidate) -> bool:
         """Check that the whole line has the syllables and the rhyme that its words have alone, and no other fault."""
-        prosody, alone = self.language.analyse(self.language.split(line.text)), self.vocabulary.entries[last].rhyme
+        line, alone = candidate.line, self.vocabulary.entries[candidate.hypothesis.words[-1]].rhyme
+        prosody = self.language.analyse(self.language.split(line.text))
         same = len(prosody) == len(line.syllables) and alone in ("", prosody[-1].rhyme)
         return same and not self.language.reads_badly(line.text, prosody)
 
-    def _words(self, line: Line) -> tuple[int, ...]:
+    def _known_words(self, text: str) -> tuple[int, ...]:
         number = self.vocabulary.number
-        return tuple(number[word] for word in WORD.findall(plain(line.text).lower()) if word in number)
+        return tuple(number[word] for word in WORD.findall(plain(text).lower()) if word in number)

@@ -1,8 +1,9 @@
-"""Rhyme schemes: which lines must rhyme, and what each word costs as the last of one."""
+"""Rhyme schemes: which lines must rhyme, and what each word costs as the last of one. Lines are counted from 0."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from mmsong.lyrics.costs import last_costs
 from mmsong.lyrics.inputs import Phrase
 from mmsong.lyrics.lexicon import Costs, Vocabulary
 from mmsong.lyrics.tokenizer import WORD, plain
-from mmsong.song import Line, Song
+from mmsong.song import Line, Song, Syllable
 
 DEFAULT = "ABCB"
+_LEFT_OVER = ("", "B", "AA", "XAA")
+"""The default for the lines of a section that do not fill a round of four. A single one joins the round before."""
 
 
 def letters(scheme: str) -> str:
@@ -28,79 +31,125 @@ def letters(scheme: str) -> str:
     return found.replace("-", "X")
 
 
+def groups(scheme: str | None, song: Song) -> list[list[int]]:
+    """List the sets of lines that must rhyme. A scheme starts afresh when it runs out, and in each section.
+
+    None stands for `DEFAULT`, which also rhymes the last lines of a section of any length.
+    """
+    found, first = defaultdict[tuple[int, int, str], list[int]](list), 0
+    for section in song.sections:
+        size, pattern = len(section), scheme or DEFAULT
+        places = [(place // len(pattern), pattern[place % len(pattern)]) for place in range(size)]
+        if not scheme:
+            places[size - size % 4 :] = [(size // 4 - (size % 4 == 1), letter) for letter in _LEFT_OVER[size % 4]]
+        for index, place in enumerate(places, first):
+            found[first, *place].append(index)
+        first += size
+    return [group for (*_, letter), group in found.items() if letter != "X" and len(group) > 1]
+
+
 def sound(line: Line, language: str) -> str | None:
     """Return the rhyme of a line's last word, as it is read in that line."""
-    syllables = [syllable for syllable in line.syllables if syllable.text]
-    return languages.get(language).analyse(syllables)[-1].rhyme if syllables else None
+    return _sound(tuple((x.text, x.word_end, x.reading) for x in line.syllables if x.text), language)
+
+
+def rhymes(first: Line, second: Line, language: str) -> bool:
+    """Tell whether two lines end in a perfect or a near rhyme. A word does not rhyme with itself."""
+    a, b, near = sound(first, language), sound(second, language), languages.get(language).near_rhyme
+    return bool(a and b and near(a) == near(b) and _last_word(first) != _last_word(second))
 
 
 class Scheme:
-    """A scheme over a song whose lines are being written. It starts afresh when it runs out, and in each section."""
+    """The rhymes of a song that is being written. `repeats` maps a line to the one whose words it will get."""
 
     def __init__(
-        self, scheme: str, song: Song, vocabulary: Vocabulary, decoding: LyricDecoding, anywhere: Costs
+        self,
+        scheme: str | None,
+        song: Song,
+        repeats: Mapping[int, int],
+        vocabulary: Vocabulary,
+        decoding: LyricDecoding,
+        anywhere: Costs,
     ) -> None:
-        self.lines, self.vocabulary, self.decoding, self.anywhere = song.lines, vocabulary, decoding, anywhere
-        self.places: list[tuple[int, str]] = []
-        """Each line's round of the scheme, and its letter."""
-        for section in song.sections:
-            first = self.places[-1][0] + 1 if self.places else 0
-            self.places += [(first + i // len(scheme), scheme[i % len(scheme)]) for i in range(len(section))]
-        self.groups: dict[tuple[int, str], list[int]] = defaultdict(list)
-        for index, place in enumerate(self.places):
-            if place[1] != "X":
-                self.groups[place].append(index)
-        self.sounds: dict[int, int] = {}
-        """The rhyme of each line that has its words."""
-        self._appeal = np.sqrt(vocabulary.ends + 0.01)
+        self.lines, self.vocabulary, self.decoding, self.repeats = song.lines, vocabulary, decoding, repeats
+        self.groups = {index: group for group in groups(scheme, song) for index in group}
+        self._appeal = np.sqrt(vocabulary.ends + 0.01) * np.exp(-anywhere)
         unusual = decoding.unusual_rhyme / np.sqrt(1 + vocabulary.ends)
         self._unusual = (unusual + decoding.function_rhyme * ~vocabulary.content).astype(np.float32)
 
-    def settle(self, index: int) -> None:
-        """Record the rhyme of a line that has its words."""
-        if self.partners(index):
-            key = sound(self.lines[index], self.vocabulary.language.code)
-            self.sounds[index] = self.vocabulary.rhymes.get(key or "", 0)
-
     def partners(self, index: int) -> list[int]:
-        """Return the other lines that must rhyme with one."""
-        return [other for other in self.groups.get(self.places[index], ()) if other != index]
+        """Return the lines that must rhyme with one, nearest first. A repeat stands for the line that it repeats."""
+        nearest = sorted(self.groups.get(index, ()), key=lambda other: abs(other - index))
+        return [x for x in dict.fromkeys(map(self._source, nearest)) if x != self._source(index)]
 
-    def wanted(self, index: int) -> int:
-        """Return the rhyme that a line must have, or 0 if it may choose."""
-        nearest = sorted(self.partners(index), key=lambda other: abs(other - index))
-        return next(filter(None, map(self.sounds.get, nearest)), 0)
+    def leader(self, index: int) -> int | None:
+        """Return the written line whose rhyme a line must take, or None if it may choose."""
+        return next(filter(self._sound, self.partners(index)), None)
+
+    def missed(self, index: int) -> int | None:
+        """Return a written line that a line should rhyme with, if it rhymes with none of them."""
+        partners, code = [x for x in self.partners(index) if self.lines[x].text], self.vocabulary.language.code
+        met = any(rhymes(self.lines[index], self.lines[other], code) for other in partners)
+        return partners[0] if partners and not met else None
 
     def costs(self, index: int, endings: Sequence[Phrase]) -> Costs:
         """Return each word's cost as the last of a line. `endings` has the melody of each line's last clause."""
         vocabulary, decoding, partners = self.vocabulary, self.decoding, self.partners(index)
-        costs = np.zeros(len(vocabulary.entries), np.float32)
-        if wanted := self.wanted(index):
-            costs[vocabulary.rhyme != wanted] = decoding.last_resort
-            for other in filter(self.sounds.__contains__, partners):
-                used = "".join(WORD.findall(plain(self.lines[other].text))[-1:]).lower()
-                for word in np.flatnonzero(vocabulary.rhyme == wanted):
-                    text = vocabulary.entries[word].syllables.lower()
-                    same = used.endswith(text.rpartition("|")[2]) and (len(used) > len(text) + 1 or "|" in text)
-                    itself = text.replace("|", "") == used
-                    costs[word] += decoding.last_resort if itself else decoding.identical_rhyme * same
-        elif waiting := [other for other in partners if other not in self.sounds]:
-            costs = np.max([self._scarcity(endings[other], len(waiting)) for other in waiting], axis=0)
-            by_sound = np.zeros(len(vocabulary.rhymes), np.float32)
-            for other, used_sound in self.sounds.items():
-                near = abs(self.places[other][0] - self.places[index][0]) <= 1
-                by_sound[used_sound] = max(
-                    by_sound[used_sound], decoding.last_resort if near else decoding.reused_rhyme
-                )
-            by_sound[0] = 2 * decoding.last_resort
-            costs += by_sound[vocabulary.rhyme]
-        return costs + self._unusual if partners else costs
+        if (leader := self.leader(index)) is not None:
+            return self._closing(self._sound(leader), [_last_word(self.lines[x]) for x in partners]) + self._unusual
+        if not (waiting := [other for other in partners if not self.lines[other].syllables[-1].text]):
+            return np.zeros_like(self._unusual)
+        by_sound = np.zeros(len(vocabulary.near_rhymes), np.float32)
+        for other in self.groups:
+            near = vocabulary.near_rhymes.get(vocabulary.language.near_rhyme(self._sound(other)), 0)
+            cost = decoding.last_resort if abs(other - index) <= decoding.recent_lines else decoding.reused_rhyme
+            by_sound[near] = max(by_sound[near], cost)
+        by_sound[0] = 2 * decoding.last_resort
+        scarcity = np.max([self._scarcity(endings[other], len(waiting)) for other in waiting], axis=0)
+        return scarcity + by_sound[vocabulary.near_rhyme] + self._unusual
 
-    def _scarcity(self, tune: Phrase, needed: int) -> Costs:
-        """Return the cost of ending on each word, by how few of its rhymes would fit the end of another line."""
-        rhyme, decoding = self.vocabulary.rhyme, self.decoding
-        fits = np.exp(-np.maximum(last_costs(self.vocabulary, tune, decoding), 0)) * (self.anywhere < np.inf)
-        appeal, usable = self._appeal * fits, fits > 0.2
-        others = (np.bincount(rhyme, appeal)[rhyme] - appeal) / needed
-        costs = decoding.few_rhymes * np.log(decoding.enough_rhymes / others.clip(1e-3, decoding.enough_rhymes))
-        return costs.astype(np.float32) + decoding.last_resort * (np.bincount(rhyme, usable)[rhyme] - usable < needed)
+    def _source(self, index: int) -> int:
+        return self.repeats.get(index, index)
+
+    def _sound(self, index: int) -> str:
+        line = self.lines[index]
+        return (sound(line, self.vocabulary.language.code) or "") if line.syllables[-1].text else ""
+
+    def _closing(self, wanted: str, used_words: list[str]) -> Costs:
+        """Return the cost of each word as a rhyme for a sound, on which `used_words` have ended lines already."""
+        vocabulary, decoding = self.vocabulary, self.decoding
+        near = vocabulary.near_rhyme == vocabulary.near_rhymes.get(vocabulary.language.near_rhyme(wanted), -1)
+        costs = np.where(near, decoding.near_rhyme, decoding.last_resort).astype(np.float32)
+        costs[vocabulary.rhyme == vocabulary.rhymes.get(wanted, -1)] = 0
+        for word in np.flatnonzero(near):
+            text = vocabulary.entries[word].syllables.lower()
+            for used in used_words:
+                same = used.endswith(text.rpartition("|")[2]) and (len(used) > len(text) + 1 or "|" in text)
+                costs[word] += (
+                    decoding.last_resort if text.replace("|", "") == used else decoding.identical_rhyme * same
+                )
+        return costs
+
+    def _scarcity(self, phrase: Phrase, needed: int) -> Costs:
+        """Return the cost of ending on each word, by how few of its rhymes suit the topic and the end of a phrase."""
+        vocabulary, decoding = self.vocabulary, self.decoding
+        fits = np.exp(-np.maximum(last_costs(vocabulary, phrase, decoding), 0))
+
+        def others(values: np.ndarray, sounds: np.ndarray) -> np.ndarray:
+            return np.bincount(sounds, values)[sounds] - values
+
+        perfect, near = (others(self._appeal * fits, sounds) for sounds in (vocabulary.rhyme, vocabulary.near_rhyme))
+        appeal = (perfect + np.exp(-decoding.near_rhyme) * (near - perfect)) / needed
+        costs = decoding.few_rhymes * np.log(decoding.enough_rhymes / appeal.clip(1e-3, decoding.enough_rhymes))
+        too_few = others((fits > 0.2) & (self._appeal > 0), vocabulary.near_rhyme) < needed
+        return (costs + decoding.last_resort * too_few).astype(np.float32)
+
+
+@lru_cache(maxsize=4096)
+def _sound(syllables: tuple[tuple[str, bool, str | None], ...], language: str) -> str | None:
+    line = [Syllable(text, word_end, reading=reading) for text, word_end, reading in syllables]
+    return languages.get(language).analyse(line)[-1].rhyme if line else None
+
+
+def _last_word(line: Line) -> str:
+    return "".join(WORD.findall(plain(line.text))[-1:]).lower()

@@ -1,32 +1,45 @@
 """The likelihood of given words. Losses are in nats, over a line's tokens and its line break."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch.nn import functional
 
 from mmsong.errors import MmsongError
+from mmsong.lyrics.backend import TreeKVCache
 from mmsong.lyrics.inputs import IGNORED, Passage, split
 from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.tokenizer import EncodedLine
 
 _BATCH = 16
 
 
+@torch.no_grad()
 def line_losses(model: LyricModel, whole: Passage) -> list[tuple[float, int]]:
     """Return (nats, tokens) for each line, given the context that `context_starts` allows it."""
-    return [loss for part in split(whole, model.config.context) for loss in passage_losses(model, [part])]
-
-
-@torch.no_grad()
-def passage_losses(model: LyricModel, passages: Sequence[Passage]) -> list[tuple[float, int]]:
-    """Return (nats, tokens) for each line that is not `given`."""
-    limit, losses = model.lm.config.max_position_embeddings, []
-    if any(len(passage) > limit for passage in passages):
-        raise MmsongError(f"a line is longer than the {limit} tokens that the language model reads. Split it.")
-    for start in range(0, len(passages), _BATCH):
-        some = passages[start : start + _BATCH]
-        batch, sizes = model.collate(some), [len(line.ids) for x in some for line in x.lines[x.given :]]
+    losses = []
+    for part in split(whole, model.config.context):
+        _check_length(model.lm, len(part))
+        batch, sizes = model.collate([part]), [len(line.ids) for line in part.lines[part.given :]]
         labels = batch["labels"][batch["labels"] != IGNORED]
         nats = functional.cross_entropy(model(**batch).logits, labels, reduction="none")
-        losses += [(float(part.sum()), len(part)) for part in nats.split(sizes)]
+        losses += [(float(line.sum()), len(line)) for line in nats.split(sizes)]
     return losses
+
+
+def candidate_losses(tree: TreeKVCache, passage: Passage, lines: Sequence[EncodedLine]) -> list[tuple[float, int]]:
+    """Return (nats, tokens) for each of `lines` in the place of the passage's last, which is empty."""
+    losses = []
+    for start in range(0, len(lines), _BATCH):
+        some = lines[start : start + _BATCH]
+        _check_length(tree.lm, len(passage) + max(len(line.ids) for line in some))
+        read = tree.read_lines(passage, [x.ids[1:] or x.ids for x in some], [x.sung[1:] or x.sung for x in some])
+        for line, log_probs in zip(some, read, strict=True):
+            losses.append((-float(log_probs[range(len(line.ids)), [*line.ids[1:], line.ids[0]]].sum()), len(line.ids)))
+    return losses
+
+
+def _check_length(lm: Any, tokens: int) -> None:
+    if tokens >= (limit := lm.config.max_position_embeddings):
+        raise MmsongError(f"a line is longer than the {limit} tokens that the language model reads. Split it.")

@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise, starmap
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.languages.alphabetic import Alphabetic
 from mmsong.song.scripts import UNSPACED
 
 _LETTERS = rf"(?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0981-\u0dff])+"  # With accents and Indic vowel signs.
@@ -17,18 +20,21 @@ WORD = re.compile(rf"[{UNSPACED}]|'?{_LETTERS}(?:'{_LETTERS})*'?")
 _WORD_OR_PAUSE = re.compile(rf"{WORD.pattern}|[,;:.!?—]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ANCHOR = "a"
+_REQUEST = "Write the words of this song, with one short sung line on each row. "
 
 
 @dataclass(frozen=True)
 class EncodedLine:
     """A line's tokens, starting with a line break. `sung` counts the line's syllables up to each token.
 
-    `last` is the first token of its last word, as that is spelt after a space.
+    `last` is the first token of its last word, as that is spelt after a space. `heading` has the tokens of a
+    section's heading that stands before it, with a line break of its own.
     """
 
     ids: list[int]
     sung: list[int]
     last: int = 0
+    heading: list[int] = field(default_factory=list)
 
 
 class LyricTokenizer:
@@ -42,11 +48,18 @@ class LyricTokenizer:
         self.base.no_padding()
         self.base.no_truncation()
         self.base.encode_special_tokens = True  # A user's "<|endoftext|>" is only text.
+        if self.base.normalizer and "\n" not in self.base.normalizer.normalize_str("a\na"):  # As in BERT's.
+            self.base.normalizer = normalizers.Sequence([normalizers.Replace("\n", "，"), self.base.normalizer])
         self.language = language
+        self.chat: tuple[list[int], list[int]] | None = None
+        """The ids before and after a user's message, for an untrained chat model."""
         self.line_break, self.comma, self.hint = (self.after(_ANCHOR, [mark])[0][-1] for mark in "\n,#")
 
     def ids(self, text: str) -> list[int]:
-        """Encode the start of a text."""
+        """Encode a prompt. A chat model is asked for it in its own template, and its answer then opens with it."""
+        if self.chat:
+            request, opening = (self.base.encode(x, add_special_tokens=False).ids for x in (_REQUEST + text, text))
+            return [*self.chat[0], *request, *self.chat[1], *opening]
         return list(self.base.encode(text).ids)
 
     def after(self, before: str, texts: list[str]) -> list[list[int]]:
@@ -60,20 +73,30 @@ class LyricTokenizer:
             return self.after(f"{_ANCHOR}\n", [capital(word) for word in words])
         return self.after("1", [joined(word) for word in words])
 
-    def line(self, text: str) -> EncodedLine:
+    def line(self, text: str, heading: str = "") -> EncodedLine:
         """Encode a line in its `plain` form."""
+        above = [self.line_break, *self.spell([heading], first=True)[0]] if heading else []
         if not (text := plain(text)):
-            return EncodedLine([self.line_break], [0])
+            return EncodedLine([self.line_break], [0], heading=above)
         ids = self.spell([text], first=True)[0]
         last = self.spell(WORD.findall(text)[-1:], first=False)[0][0]
-        return EncodedLine(
-            [self.line_break, *ids], [0, *self.sung([ids[: stop + 1] for stop in range(len(ids))])], last
-        )
+        sung = self.sung([ids[: stop + 1] for stop in range(len(ids))])
+        return EncodedLine([self.line_break, *ids], [0, *sung], last, above)
 
     def sung(self, rows: list[list[int]]) -> list[int]:
         """Count the syllables in each row of tokens. An unfinished word counts as it is spelt so far."""
-        texts = self.base.decode_batch(rows)
-        return [sum(_syllables(word, self.language) for word in WORD.findall(text)) for text in texts]
+        lines, elides = map(WORD.findall, self.base.decode_batch(rows)), elision_rule(self.language)
+        return [
+            sum(_syllables(word, self.language) for word in words)
+            - sum(starmap(elides, pairwise(words)) if elides else ())
+            for words in lines
+        ]
+
+
+def elision_rule(language: str) -> Callable[[str, str], bool] | None:
+    """Return the test of whether two words share a note, or None in a language where they never do."""
+    rules = languages.get(language)
+    return rules.elides if isinstance(rules, Alphabetic) and type(rules).elides is not Alphabetic.elides else None
 
 
 def capital(text: str) -> str:

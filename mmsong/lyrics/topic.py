@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mmsong.lyrics.decoding import Decoder
+from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.lexicon import Costs, Vocabulary
 from mmsong.lyrics.tokenizer import WORD, plain
 from mmsong.song import Line
@@ -22,20 +23,19 @@ def pairs(vocabulary: Vocabulary, about: str | None) -> dict[int, int]:
 def word_costs(decoder: Decoder, style: str, about: str | None) -> Costs:
     """Return each word's cost: infinite outside the style unless the topic names it, and negative near the topic.
 
-    Nearness is the cosine of the language model's input embeddings.
+    A word is near the topic if naming the topic makes the model likelier to give it as a hint (see `Passage`).
     """
-    vocabulary, decoding = decoder.vocabulary, decoder.decoding
+    vocabulary, decoding, model = decoder.vocabulary, decoder.decoding, decoder.model
     costs = np.array([0 if style in entry.styles else np.inf for entry in vocabulary.entries], np.float32)
+
+    def hints(topic: str | None) -> np.ndarray:
+        prompt = model.tokenizer.ids(model.config.prompt(style, topic))
+        decoder.tree.start(Passage(prompt, [model.tokenizer.line("")], [Phrase.silent(8)]))
+        return decoder.tree.grow([0], [model.tokenizer.hint])[0, vocabulary.later.first]
+
+    if about and model.config.hints:
+        whole = np.array([len(ids) == 1 for ids in vocabulary.later.ids]) & vocabulary.content
+        costs -= whole * (decoding.topic_lift * (hints(about) - hints(None))).clip(0, decoding.topic_word)
     named = [vocabulary.number[x] for x in WORD.findall(plain(about or "").lower()) if x in vocabulary.number]
-    costs[named] = 0
-    whole = np.flatnonzero(np.array([len(ids) == 1 for ids in vocabulary.later.ids]) & vocabulary.content)
-    if cores := [word for word in dict.fromkeys(named) if vocabulary.content[word]]:
-        vectors = decoder.tree.backend.embeddings(vocabulary.tokens[vocabulary.later.first[whole]])
-        vectors, gains = vectors - vectors.mean(0), np.zeros(len(costs), np.float32)
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-        for row in np.flatnonzero(np.isin(whole, cores)):
-            near = whole[np.argsort(-vectors @ vectors[row])[: decoding.topic_neighbours]]
-            gains[near] = np.maximum(gains[near], decoding.topic_word * np.linspace(1, 0.4, len(near)))
-        gains[cores] = decoding.topic_word
-        costs -= gains
+    costs[named] = -decoding.topic_word * vocabulary.content[named]
     return costs

@@ -2,18 +2,22 @@
 
 from itertools import chain
 
+import numpy as np
+
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics.inputs import beat_weight
 from mmsong.lyrics.tokenizer import is_unspaced
 from mmsong.song import Line, Song, Syllable
+from mmsong.song.beats import rounded
 from mmsong.song.phrases import find_lines
 from mmsong.song.vocal import top_line
 
 LONGEST = 20
 """The most slots that are written in one go."""
-_QUICKEST = 0.16
-"""In seconds. A shorter note is too quick for a syllable of its own."""
+_QUICK, _QUICKEST = 0.16, 0.1
+"""In seconds. Notes shorter than the first are an ornament among slower ones, and than the second, anywhere."""
+_PATTER = 0.75
+"""If quick notes fill this share of a line's time, they are its pace and no ornament."""
 
 
 def singable(song: Song) -> Song:
@@ -44,20 +48,24 @@ def clauses(slots: list[Syllable]) -> list[Line]:
 
 
 def with_melismas(song: Song) -> Song:
-    """Join each run of notes that is too quick to speak on into one slot. Slots that the file gave are kept.
+    """Join each run of notes that is too quick for syllables into one slot. Slots that the file gave are kept.
 
-    A run ends at a rest, at a repeated pitch, and at a note as strong as its first.
+    A run is quick if it stands out from the slower notes of its line, or if nobody could speak on it. It ends at a
+    rest, at a repeated pitch, and at the next beat.
     """
     if song.has_words or len(song.notes) > len(song.syllables):
         return song
     song = song.copy()
     for line in song.lines:
-        slots = line.syllables[:1]
-        for slot in line.syllables[1:]:
+        slots, waits = line.syllables[:1], np.diff([song.seconds(note.onset) for note in line.notes])
+        patter = waits[waits < _QUICK].sum() >= _PATTER * waits.sum()
+        for slot, wait in zip(line.syllables[1:], waits, strict=True):
             first, last, note = slots[-1].notes[0], slots[-1].notes[-1], slot.notes[0]
-            quick = song.seconds(note.onset) - song.seconds(last.onset) < _QUICKEST
             joined = 4 * (note.onset - last.end) < song.ticks_per_quarter / 2 and note.pitch != last.pitch
-            if quick and joined and beat_weight(song, note.onset) < beat_weight(song, first.onset):
+            meter, position = song.locate(rounded(song, note.onset))
+            weaker = song.strength(rounded(song, note.onset)) < song.strength(rounded(song, first.onset))
+            off_beat = position % meter.beat_ticks(song.ticks_per_quarter)
+            if wait < (_QUICKEST if patter else _QUICK) and joined and weaker and off_beat:
                 slots[-1].notes.append(note)
             else:
                 slots.append(slot)
@@ -69,6 +77,7 @@ def put(syllables: list[Syllable], slots: list[Syllable]) -> None:
     """Give each slot the text of a syllable. The notes stay."""
     for slot, syllable in zip(slots, syllables, strict=True):
         slot.text, slot.word_end, slot.reading = syllable.text, syllable.word_end, syllable.reading
+        slot.space_after = syllable.space_after
 
 
 def open_with(lines: list[Line], start: str, language: str) -> None:

@@ -2,17 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self, Unpack
+
+from numpy.random import default_rng
 
 from mmsong import formats, languages
 from mmsong.errors import MmsongError
 from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once
 from mmsong.generation.sampling import check_sampling
+from mmsong.lyrics import form, scoring
 from mmsong.lyrics import rhyme as rhymes
-from mmsong.lyrics import scoring
-from mmsong.lyrics.backend import Backend, uniform
+from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import context_starts
@@ -72,6 +74,10 @@ class LyricWriter(Writer[LyricModel]):
         """Return the model that writes a language."""
         return self._model(self._code(language))
 
+    def backend_for(self, language: str | None) -> Backend:
+        """Return the int8 copy with which it writes a language."""
+        return self._backend(self._code(language))[0]
+
     def styles(self, language: str | None = None) -> list[str]:
         """Return the styles that it can write in a language, the default first."""
         config = self.registry.get(self._code(language), merge=False).config
@@ -95,6 +101,7 @@ class LyricWriter(Writer[LyricModel]):
         decoding: str | LyricDecoding = "default",
         music: bool = True,
         progress: Progress | None = None,
+        candidates: Callable[[int, list[str]], object] | None = None,
     ) -> Song:
         """Return a copy of the song with new words. The arguments are those of `takes`."""
         return self.takes(count=1, **{name: value for name, value in locals().items() if name != "self"})[0]
@@ -118,12 +125,13 @@ class LyricWriter(Writer[LyricModel]):
         decoding: str | LyricDecoding = "default",
         music: bool = True,
         progress: Progress | None = None,
+        candidates: Callable[[int, list[str]], object] | None = None,
     ) -> list[Song]:
         """Return `count` copies of a song, or of a file's song, each with new words.
 
         docs/writing-lyrics.md describes the keywords. Seeds count up from `seed`, and each song has its own in
         `metadata`. Without `music`, only each line's syllable count is known. `progress(done, total)` is called after
-        each line of each take.
+        each line of each take, and `candidates(index, texts)` with the ways to write a line (from 0), best first.
         """
         if isinstance(decoding, str) and decoding not in DECODINGS:
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
@@ -138,27 +146,36 @@ class LyricWriter(Writer[LyricModel]):
         style, about = self._style(style, language), " ".join((about or "").split())
         if len(about) > LONGEST_TOPIC:
             raise MmsongError(f"`about=` has {len(about)} characters. Give a few words, {LONGEST_TOPIC} at most.")
-        scheme = rhymes.letters(rhyme or rhymes.DEFAULT)
+        scheme = rhymes.letters(rhyme) if rhyme else None
         song = with_melismas(singable(song)) if melisma else singable(song)
-        targets = range(len(song.lines)) if targets is None else targets
+        repeats = form.echoes(song, targets or ())
+        targets = sorted({*targets, *repeats, *repeats.values()}) if targets else range(len(song.lines))
         for slot in (slot for index in targets for slot in song.lines[index].syllables):
-            slot.text, slot.word_end, slot.reading = "", True, None
-        open_with([song.lines[index] for index in targets], start or "", language)
+            slot.text, slot.word_end, slot.reading, slot.space_after = "", True, None, False
         song.language = language
         song.guessed.discard("language")
         if lines is None:
             song.metadata.pop("lyricist", None)
+        shaped = form.with_refrain(song)
+        repeats = repeats if lines else form.repeats(shaped)
+        open_with([song.lines[index] for index in targets], start or "", language)
+        repeats = {index: source for index, source in repeats.items() if not song.lines[index].text}
 
         backend, vocabulary = self._backend(language)
         if len(vocabulary.rhymes) == 1:
-            if rhyme and set(scheme) != {"X"}:
+            if scheme and set(scheme) != {"X"}:
                 raise MmsongError(f"mmsong does not know what rhymes in {language}. Leave `rhyme=` out.")
             scheme = "X"
         songs = []
         with self.reporting(progress, count) as line_done:
             for own_seed in self.seeds(seed, count):
-                take, decoder = song.copy(), Decoder(backend, vocabulary, settings, uniform(own_seed))
-                LyricPipeline(decoder, take, LyricRequest(style, about, scheme, music)).write(targets, line_done)
+                take, decoder = shaped.copy(), Decoder(backend, vocabulary, settings, default_rng(own_seed).random)
+                pipeline = LyricPipeline(decoder, take, LyricRequest(style, about, scheme, music, repeats))
+                pipeline.write(targets, line_done)
+                if candidates:
+                    for index, found in pipeline.candidates.items():
+                        candidates(index, [candidate.line.text for candidate in found])
+                take.lines = [replace(a, syllables=b.syllables) for a, b in zip(song.lines, take.lines, strict=True)]
                 take.metadata["seed"] = str(own_seed)
                 self.decoded += decoder.tree.decoded
                 songs.append(take)
@@ -180,7 +197,7 @@ class LyricWriter(Writer[LyricModel]):
     def candidate_losses(
         self, song: Song, index: int, texts: Sequence[str], *, context: bool = True
     ) -> list[tuple[float, int]]:
-        """Return (nats, tokens) for each text as line `index` (from 0) of the song, in batches.
+        """Return (nats, tokens) for each text as line `index` (from 0) of the song, from the int8 model.
 
         With `context`, the song's words before that line are read first. A song without a melody is scored text-only.
         """
@@ -191,10 +208,10 @@ class LyricWriter(Writer[LyricModel]):
         start = context_starts([len(tune) for tune in whole.phrases], model.config.context)[index] if context else index
         known = [i for i in range(start, index) if song.lines[i].text]
         before, tunes = [whole.lines[i] for i in known], [whole.phrases[i] for i in (*known, index)]
-        passages = [
-            replace(whole, lines=[*before, model.tokenizer.line(x)], phrases=tunes, given=len(known)) for x in texts
-        ]
-        return scoring.passage_losses(model, passages)
+        empty = replace(model.tokenizer.line(""), heading=whole.lines[index].heading)
+        passage = replace(whole, lines=[*before, empty], phrases=tunes)
+        tree = TreeKVCache(Backend(model, lm=self.backend_for(song.language).lm))
+        return scoring.candidate_losses(tree, passage, [model.tokenizer.line(text) for text in texts])
 
     def _code(self, language: str | None) -> str:
         code = languages.get(language or self.languages[0]).code

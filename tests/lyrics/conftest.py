@@ -8,6 +8,8 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from mmsong.encoder import EncoderConfig, MusicEncoder
 from mmsong.languages import get
 from mmsong.languages.english import English
+from mmsong.languages.german import German
+from mmsong.languages.spanish import Spanish
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter
 from mmsong.lyrics.lexicon import LEXICON_FILE
 from mmsong.song import Line, Meter, Note, Song, Syllable, Track
@@ -51,6 +53,8 @@ def sung():
 def _fewer_words():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(English, "common_words", 1300)
+        patch.setattr(German, "common_words", 0)
+        patch.setattr(Spanish, "common_words", 200)
         yield
 
 
@@ -83,7 +87,10 @@ def make_model(tiny_gpt2, encoder):
     def make(*songs, **settings):
         torch.manual_seed(0)
         styles = {"pop": "Song lyrics", "hymn": "Old hymn"}
-        config = LyricConfig(**{"language_model": tiny_gpt2, "context": 20, "styles": styles, **settings})
+        settings = {"headings": {"verse": "Verse", "chorus": "Chorus"}, **settings}
+        config = LyricConfig(
+            **{"language_model": tiny_gpt2, "context": 20, "deep_cues": 1, "styles": styles, **settings}
+        )
         model = LyricModel.create(config, encoder)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(English, "common_words", 1300)

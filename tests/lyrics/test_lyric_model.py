@@ -7,7 +7,8 @@ import pytest
 import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file
-from transformers import AutoModel, GPT2LMHeadModel
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from transformers import AutoModel, BertConfig, BertForMaskedLM, GPT2LMHeadModel
 
 from mmsong import MmsongError
 from mmsong.lyrics import LyricConfig, LyricWriter
@@ -154,3 +155,38 @@ def test_the_filter_holds_every_run_and_few_others():
     runs = NgramBloomFilter.of(held)
     assert len(runs.among(held)) == len(held)
     assert len(runs.among(others)) < len(others) / 300
+
+
+@pytest.fixture
+def bert(make_model, tune, tmp_path):
+    text = "月亮照在河上我想回家春天的风吹过远方"
+    names = ["[UNK]", "[MASK]", *"，,#:a1歌词", *sorted(set(text))]
+    tokenizer = Tokenizer(models.WordPiece({name: number for number, name in enumerate(names)}))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+    BertForMaskedLM(BertConfig(vocab_size=len(names), initializer_range=0.3, **sizes)).save_pretrained(tmp_path)
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    song = tune(text[:6], text[6:10], text[10:], language="zh")
+    return make_model(song, language="zh", language_model=str(tmp_path), styles={"pop": "歌词"}, headings={}), song
+
+
+def test_bert_predicts_each_character_from_those_before_it_as_it_writes(bert):
+    model, song = bert
+    logits = model(**model.collate([passage(model, song)])).logits
+    song.lines[1].syllables[2].text = "风"
+    changed = model(**model.collate([passage(model, song)])).logits
+    assert torch.isclose(logits, changed, atol=1e-5).all(1).tolist().index(False) == 7 + 3
+
+    writer = LyricWriter(model)
+    cached = [writer.candidate_losses(song, index, ["河", line.text])[1] for index, line in enumerate(song.lines)]
+    np.testing.assert_allclose(cached, writer.line_losses(song, song), atol=1e-3)
+    assert [len(line.text) for line in writer.write(song, seed=0).lines] == [6, 4, 8]
+
+
+def test_headings_are_read_and_not_scored_and_plain_text_has_no_cues(writer, sung):
+    (example, *_), decode = writer.model.examples(sung), writer.model.tokenizer.base.decode
+    batch = collate([example], 999)
+    assert decode(batch["input_ids"][0].tolist()).startswith("Song lyrics:\nVerse\nThe river")
+    assert decode(batch["labels"][batch["labels"] != IGNORED].tolist()).startswith("The river")
+    assert batch["cue_rows"].any()
+    assert not collate([replace(example, cued=False)], 999)["cue_rows"].any()

@@ -12,11 +12,15 @@ from mmsong.corpora import Record
 from mmsong.corpora.preparation import prepare
 from mmsong.corpora.store import to_row, write_rows
 from mmsong.generation import SHIPPED
+from mmsong.languages import get
 from mmsong.lyrics import LyricWriter
+from mmsong.lyrics.inputs import Phrase
 from mmsong.metrics import lyrics
+from mmsong.song import Line, Song
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
 from mmsong.training.tasks.lyrics import LyricTask
+from mmsong.training.tasks.lyrics_tunes import TuneLibrary
 
 GERMAN = [
     "Der Mond steht über dem Fluss",
@@ -42,6 +46,7 @@ def recipe(tiny_gpt2, sung, tune, tmp_path):
     def load(name, *more):
         short = ("train.learning_rate=0.02", "train.steps=8", "train.warmup_steps=1", "train.evaluations=1")
         base = [f"model.language_model={tiny_gpt2}"] if name in ("lyrics", "lyrics-paper", "lyrics-zh-hub") else []
+        base += ["task.tunes=[mine]"] * (name == "lyrics")
         places = (f"data.folder={tmp_path}", "data.corpora=mine", f"output={tmp_path / name}")
         return load_recipe(name, [*places, *base, *short, *more])
 
@@ -49,7 +54,9 @@ def recipe(tiny_gpt2, sung, tune, tmp_path):
 
 
 def test_a_repeated_line_is_learnt_once_and_a_hymn_under_its_own_prompt(recipe, sung):
-    task = LyricTask(recipe("lyrics", "data.corpora={mine: 2, then: 0.5}", "model.context=30", "task.text_only=1"))
+    task = LyricTask(
+        recipe("lyrics", "data.corpora={mine: 2, then: 0.5}", "model.context=30", "task.text_only=1", "task.uncued=0")
+    )
     decode, passages = task.model.tokenizer.base.decode, [(x.content.passage, x.weight) for x in task.train]
     texts = [(decode(x.prompt), decode(line.ids[1:]), weight) for x, weight in passages for line in x.lines]
     assert texts == [*(("Song lyrics:", x.text, 2) for x in sung.lines), ("Old hymn:", "A light upon the hill", 0.5)]
@@ -76,10 +83,12 @@ def test_a_run_learns_with_the_encoder_frozen_and_saves_a_writer(recipe, tune, t
 def test_mandarin_is_learnt_from_nothing_and_then_cued(recipe, tune, tmp_path):
     size = "model.size={n_layer: 1, n_embd: 16, n_head: 2, n_positions: 128}"
     first = train(recipe("lyrics-zh-text", size))["test"]
-    second = train(recipe("lyrics-zh", size, f"task.start_from={tmp_path / 'lyrics-zh-text' / 'model'}"))["test"]
+    second = train(recipe("lyrics-zh-small", size, f"task.start_from={tmp_path / 'lyrics-zh-text' / 'model'}"))["test"]
     assert second["model"] < first["model"] < first["untrained"]
-    assert "language_model.lm_head.weight" not in load_file(tmp_path / "lyrics-zh" / "model" / "model.safetensors")
-    song = LyricWriter.from_pretrained(tmp_path / "lyrics-zh" / "model").write(tune(5), seed=0)
+    assert "language_model.lm_head.weight" not in load_file(
+        tmp_path / "lyrics-zh-small" / "model" / "model.safetensors"
+    )
+    song = LyricWriter.from_pretrained(tmp_path / "lyrics-zh-small" / "model").write(tune(5), seed=0)
     assert set(song.text) <= set("".join(MANDARIN))
 
 
@@ -122,6 +131,24 @@ def test_another_architecture_writes_untrained_and_serves_as_a_base(recipe, save
     assert task.model(**batch).loss < before - 0.1
     song = LyricWriter.from_pretrained(saved, lm=name).write(tune(3, 3), rhyme="AA", seed=0)
     assert lyrics.exact_syllables(tune(3, 3), song).value == lyrics.rhyme_scheme(song, "AA").value == 1
+
+
+def test_a_lyric_without_a_tune_is_learnt_under_its_topic_and_on_a_lent_tune(recipe, tmp_path):
+    words = Song([Line(get("en").split("The night is long and cold"), "chorus")], "en", metadata={"topic": "winter"})
+    write_rows(tmp_path / "book.parquet", [to_row(Record("book", "plain/1", "train", True, words, []))])
+    task = LyricTask(recipe("lyrics", "data.corpora={book: 2, mine: 1}", "task.weights={book/plain*: 3}"))
+    (example,) = (x for x in task.train if x.content.topic)
+    batch = task.collate([example.content], None)
+    text = task.model.tokenizer.base.decode(batch["input_ids"][0].tolist())
+    assert (text, example.weight) == ("Song lyrics about winter:\nChorus\nThe night is long and cold", 6)
+    assert len(batch["slots"]) == 6
+
+
+def test_a_lent_tune_suits_the_words():
+    falling, rising = (Phrase(beats, [0] * 4, [False] * 4) for beats in ([4, 1, 3, 1], [1, 4, 1, 3]))
+    library = TuneLibrary([falling, rising], "en")
+    lent = [library.lend(Line(get("en").split(text))) for text in ("Silver water", "Away today", "Away")]
+    assert lent == [falling, rising, Phrase.silent(2)]
 
 
 def test_mistaken_recipes_are_refused(recipe):

@@ -65,6 +65,7 @@ def test_generation_gives_each_token_the_chance_that_training_does(writer, tune,
         tokens = decoder.vocabulary.tokens
         for draft in found[::5]:
             line = model.tokenizer.line(model.tokenizer.base.decode(tokens[list(draft.ids)].tolist()))
+            line = replace(line, heading=passage.lines[-1].heading)
             whole = replace(passage, lines=[*passage.lines[:-1], line], given=len(passage.lines) - 1)
             chances = model(**model.collate([whole])).logits[:, tokens].log_softmax(-1)
             assert chances[range(len(draft.ids)), draft.ids].sum().item() == pytest.approx(draft.score, abs=0.02)
@@ -75,13 +76,12 @@ def test_lines_that_are_read_together_get_the_states_that_each_gets_alone(writer
     tree, lines = TreeKVCache(Backend(model)), [tokenizer.line(text) for text in ("Hold on to me", "Let it all go")]
     passage = Passage(tokenizer.ids("Song:"), [tokenizer.line("")], model.phrases(tune(4)))
     with torch.no_grad():
-        tree.start(passage)
-        together = tree.read_lines([x.ids[1:] for x in lines], [x.sung[1:] for x in lines])
+        together = tree.read_lines(passage, [x.ids[1:] for x in lines], [x.sung[1:] for x in lines], unfinished=True)
         tree.start(passage)
         alone = [
             tree.grow([0], [token], [sung]) for token, sung in zip(lines[1].ids[1:], lines[1].sung[1:], strict=True)
         ]
-    np.testing.assert_allclose(together[1][:-1], np.vstack(alone[:-1]), atol=1e-4)
+    np.testing.assert_allclose(together[1][1:-1], np.vstack(alone[:-1]), atol=1e-4)
     assert not np.allclose(together[1][-1:], alone[-1], atol=1e-3)
 
 

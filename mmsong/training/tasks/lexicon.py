@@ -64,7 +64,8 @@ class Census:
 
     def lexicon(self, tokenizer: LyricTokenizer, tokens: int) -> Lexicon:
         """Build the lexicon for a language model of so many tokens. Words that it cannot spell are left out."""
-        found = [entry for word, styles in self._styles().items() if (entry := self._entry(word, styles))]
+        words = ((text, styles) for word, styles in self._styles().items() for text in self._spelt(word, styles))
+        found = [entry for text, styles in words if (entry := self._entry(text, styles))]
         spellings = [tokenizer.spell([entry.text for entry in found], first=first) for first in (False, True)]
         spelt = tokenizer.base.decode_batch(spellings[0])
         rows = [
@@ -86,21 +87,27 @@ class Census:
             twice = {word for word, count in songs.items() if count > 1}
             own[style] = twice if len(twice) >= _FEW_WORDS or common else set(songs)
         if common:
-            own[self.config.style] &= everyday
+            own[self.config.style] = set(filter(self.language.is_plain, own[self.config.style]))
         styles = {}
         for word in dict.fromkeys([*(word for word, _ in self.counts.most_common()), *common]):
             real = self.language.is_whole(word) if common else listed is None or word in listed
             using = [style for style in own if word in own[style] or word in everyday]
-            if real and (using or word in common):
+            if real:  # A word of no style can still be named by a topic.
                 styles[word] = using
         return styles
 
-    def _entry(self, word: str, styles: list[str]) -> Entry | None:
-        language, text = self.language, word
-        if (usual := language.usual_spelling(word)) and (self.config.style in styles or not styles):
-            text = usual
-        elif word in self.spellings:
-            text = self.spellings[word].most_common(1)[0][0]
+    def _spelt(self, word: str, styles: list[str]) -> list[str]:
+        """Return the ways to write a word inside a line. Where a capital marks a noun, the language model chooses."""
+        if (usual := self.language.usual_spelling(word)) and (self.config.style in styles or not styles):
+            return [usual]
+        if word in self.spellings:
+            return [text for text, _ in self.spellings[word].most_common(1 + self.language.capitalises_nouns)]
+        if not usual and word not in self.counts and len(word) <= 3:  # A word list has many abbreviations among these.
+            return []
+        return [word, capital(word)] if self.language.capitalises_nouns else [word]
+
+    def _entry(self, text: str, styles: list[str]) -> Entry | None:
+        language, word = self.language, text.lower()
         try:
             syllables = language.split(text)
             marks = language.analyse(syllables)

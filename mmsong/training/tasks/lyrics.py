@@ -1,13 +1,16 @@
 """Trains the lyric head on words that are aligned with their notes, merely paired with music, or alone."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from mmsong import languages
+from mmsong import corpora, languages
+from mmsong.corpora import Record
 from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter, base_lm
 from mmsong.lyrics.inputs import Passage, Phrase
@@ -21,9 +24,15 @@ from mmsong.training.recipe import Recipe
 from mmsong.training.task import IGNORED, Example, Task, device_of
 from mmsong.training.tasks.encoder import load_encoder
 from mmsong.training.tasks.lexicon import Census
+from mmsong.training.tasks.lyrics_tunes import TuneLibrary
 
-_HINTED, _WITH_TOPIC = 0.3, 0.5
-"""The shares of training lines that are told their last word, and of passages that are told some of their words."""
+_HINTED, _WITH_KEYWORDS, _WITH_TOPIC, _WITH_HEADINGS = 0.3, 0.5, 0.9, 0.8
+"""The shares of training lines that are told their last word, of passages without a topic that are told some of their
+words, of those with a topic that are told it, and of those that keep their section headings."""
+_LENDERS = 100
+"""How many songs of each corpus in `task.tunes` lend their phrases."""
+_COMMONEST_TOKENS = 1000
+"""The first ids, such as punctuation, keep their logits in training even if no lyric has them."""
 
 
 @dataclass(frozen=True)
@@ -33,22 +42,27 @@ class Settings:
     encoder: str | None = None
     start_from: str | None = None
     text_only: float = 0.1
+    uncued: float = 0.0
+    tunes: list[str] = field(default_factory=list)
+    weights: dict[str, float] = field(default_factory=dict)
+    most_songs: dict[str, int] = field(default_factory=dict)
     opening_only: bool = False
     validation_tokens: int = 3000
     report_tokens: int = 6000
 
     def __post_init__(self) -> None:
-        if not 0 <= self.text_only <= 1 or min(self.validation_tokens, self.report_tokens) < 1:
-            raise MmsongError("task.text_only must be from 0 to 1, and the counts of tokens from 1.")
+        if not 0 <= self.text_only <= 1 - self.uncued <= 1 or min(self.validation_tokens, self.report_tokens) < 1:
+            raise MmsongError("task.text_only and task.uncued must sum to 0 to 1, and the counts of tokens be above 0.")
 
 
 @dataclass(frozen=True)
 class Item:
-    """A passage, with what its prompt is made of."""
+    """A passage, with what its prompt is made of: the song's own topic if it has one, and some of its words."""
 
     passage: Passage
     style: str
-    topics: list[str]
+    topic: str | None
+    keywords: list[str]
 
 
 class LyricTask(Task[Item]):
@@ -62,12 +76,15 @@ class LyricTask(Task[Item]):
         super().__init__(recipe)
         self.settings = build(self.settings_class, recipe.task, "task.")
         self.census = self._prepare()
-        if self.bf16 and device_of(recipe).type == "cpu":
-            self.head.lm.set_attn_implementation("eager")  # The fused kernel is slower there.
+        self.library = TuneLibrary(self._lent_phrases(), self.head.config.language)
+        self.used = {*range(_COMMONEST_TOKENS), *np.flatnonzero(self.head.lexicon.classes).tolist()}
         self.train = self.store(self._examples("train"))
         self.validation = self._draw("validation", self.settings.validation_tokens)
         if not self.train or not self.validation:
             raise MmsongError("the training and validation splits both need words that fit their notes. Add songs.")
+        self.head.prepare_training(self.used, bf16=self.bf16)
+        if self.bf16 and device_of(recipe).type == "cpu":
+            self.head.lm.set_attn_implementation("eager")  # The fused kernel is slower there.
 
     def _prepare(self) -> Census:
         """Set `model` and `head`."""
@@ -101,31 +118,45 @@ class LyricTask(Task[Item]):
             )
         return languages.get(found[0]).code
 
+    def _records(self, split: str, *, accompaniment: bool = False) -> Iterator[Record]:
+        counts, limits = Counter[str](), self.settings.most_songs
+        for record in self.records(split, accompaniment=accompaniment, words_only=True):
+            counts[record.corpus] += record.song.has_words
+            if record.song.has_words and counts[record.corpus] <= limits.get(record.corpus, np.inf):
+                yield record
+
     def _songs(self, split: str) -> Iterator[Song]:
-        records = self.records(split, accompaniment=False, words_only=True)
-        return (record.song for record in records if record.song.has_words)
+        return (record.song for record in self._records(split))
+
+    def _lent_phrases(self) -> Iterator[Phrase]:
+        data = self.recipe.data
+        for name in self.settings.tunes if self.head.config.music == "cues" else ():
+            records = corpora.load(data.folder, corpora=[name], split="train", open_only=data.open_only)
+            for record in islice((record for record in records if record.song.has_melody), _LENDERS):
+                yield from self.head.phrases(record.song)
 
     def _examples(self, split: str) -> Iterator[Example[Item]]:
         seen: set[int] = set()
-        for record in self.records(split, accompaniment=self.head.encoder is not None, words_only=True):
-            items = self._items(record.song, set() if self.settings.opening_only else seen)
+        for record in self._records(split, accompaniment=self.head.encoder is not None):
+            name, items = f"{record.corpus}/{record.id}", self._items(record.song, seen)
+            factor = next((x for pattern, x in self.settings.weights.items() if fnmatch(name, pattern)), 1)
             for item in islice(items, 1 if self.settings.opening_only else None):
-                yield Example(item, len(item.passage), self.recipe.data.corpora[record.corpus])
+                yield Example(item, len(item.passage), factor * self.recipe.data.corpora[record.corpus])
 
     def _items(self, song: Song, seen: set[int]) -> Iterator[Item]:
         model, config = self.head, self.head.config
         if not song.has_words or (config.music == "prefix" and not song.end):
             return
         style, prefix = config.style_of(song.style), model.prefix(song)
-        tunes = model.phrases(song) if song.has_melody else [Phrase.silent(len(x.syllables)) for x in song.lines]
+        tunes = model.phrases(song) if song.has_melody else list(map(self.library.lend, song.lines))
         prompt, kept = model.tokenizer.ids(config.prompt(style)), list[Line]()
         passage, room = Passage(prompt, [], [], prefix), model.lm.config.max_position_embeddings
-        for line, tune in zip(song.lines, tunes, strict=True):
+        for line, tune, heading in zip(song.lines, tunes, config.headings_of(song), strict=True):
             key = hash(letters := "".join(filter(str.isalpha, plain(line.text).lower())))
             if not letters or (key in seen and not self.settings.opening_only) or len(tune) > config.context:
                 continue
             seen.add(key)
-            words = model.tokenizer.line(line.text)
+            words = model.tokenizer.line(line.text, heading)
             foreign = is_unspaced(letters) != is_unspaced(letters[-1]) or is_unspaced(letters) != is_unspaced(
                 min(letters)
             )
@@ -137,14 +168,15 @@ class LyricTask(Task[Item]):
                 or len(passage) + len(words.ids) > room - spare
             ):
                 if kept:
-                    yield Item(passage, style, self.census.topics(kept))
+                    yield Item(passage, style, song.metadata.get("topic"), self.census.topics(kept))
                 passage, kept = Passage(prompt, [], [], prefix), []
             if len(passage) + len(words.ids) <= room - spare:
+                self.used.update(words.ids, [words.last])
                 passage.lines.append(words)
                 passage.phrases.append(tune)
                 kept.append(line)
         if kept:
-            yield Item(passage, style, self.census.topics(kept))
+            yield Item(passage, style, song.metadata.get("topic"), self.census.topics(kept))
 
     def _draw(self, split: str, tokens: int) -> list[Example[Item]]:
         """Draw a fixed sample of about `tokens` of text, in which the corpora weigh as they do in training."""
@@ -157,25 +189,35 @@ class LyricTask(Task[Item]):
         return drawn
 
     def collate(self, contents: Sequence[Item], rng: np.random.Generator | None) -> dict[str, Any]:
-        """Build a batch. In training, a passage may gain a topic and hints, and may lose its music."""
-        passages = [item.passage if rng is None else self._augmented(item, rng) for item in contents]
-        return self.head.collate(passages)
+        """Build a batch. In training, a passage may gain hints, and may lose its topic, headings or music."""
+        return self.head.collate(
+            [self._prompted(x, x.topic) if rng is None else self._augmented(x, rng) for x in contents]
+        )
+
+    def _prompted(self, item: Item, topic: str | None) -> Passage:
+        if not (topic and self.head.config.hints):
+            return item.passage
+        return replace(item.passage, prompt=self.head.tokenizer.ids(self.head.config.prompt(item.style, topic))[:32])
 
     def _augmented(self, item: Item, rng: np.random.Generator) -> Passage:
-        config, passage = self.head.config, item.passage
-        if config.hints:
+        topic = item.topic or " ".join(rng.permutation(item.keywords)[: rng.integers(1, 4)])
+        passage = self._prompted(
+            item, topic if rng.random() < (_WITH_TOPIC if item.topic else _WITH_KEYWORDS) else None
+        )
+        if rng.random() > _WITH_HEADINGS:
+            passage = replace(passage, lines=[replace(line, heading=[]) for line in passage.lines])
+        if (draw := rng.random()) < self.settings.uncued:
+            return replace(_silent(passage), cued=False)
+        if self.head.config.hints:
             passage = replace(passage, hinted=np.flatnonzero(rng.random(len(passage.lines)) < _HINTED).tolist())
-            if item.topics and rng.random() < _WITH_TOPIC:
-                topic = " ".join(rng.permutation(item.topics)[: rng.integers(1, 4)])
-                passage = replace(passage, prompt=self.head.tokenizer.ids(config.prompt(item.style, topic))[:32])
-        return _silent(passage) if rng.random() < self.settings.text_only else passage
+        return _silent(passage) if draw < self.settings.uncued + self.settings.text_only else passage
 
     def report(self) -> dict[str, Any]:
         """Measure nats a token on the same passages with the music, without it, and before training."""
         report, before = {}, self._untrained()
         for split in ("validation", "test"):
             if drawn := self._draw(split, self.settings.report_tokens):
-                heard = [Example(x.content.passage, x.tokens) for x in drawn]
+                heard = [Example(self._prompted(x.content, x.content.topic), x.tokens) for x in drawn]
                 silent = [replace(x, content=_silent(x.content)) for x in heard]
                 lines = [line for x in heard for line in x.content.lines]
                 report[split] = {

@@ -1,0 +1,79 @@
+"""The model is random, so a taste that shows in what it writes can only have come from the marks."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mmsong import MmsongError
+from mmsong.lyrics import LyricDecoding, LyricWriter, marks
+from mmsong.lyrics.ranker import RANKER_FILE, Ranker
+
+TOPICS = ["rain", "snow", "night", "home", "fire", "sea"]
+
+
+@pytest.fixture(scope="module")
+def marked(writer, tune, tmp_path_factory):
+    path, sheet = tmp_path_factory.mktemp("marks") / "sheet.txt", marks.sheet(writer, [tune(4, 4)], TOPICS, None, 0)
+    usual = np.median([len(row) for row in sheet.splitlines() if row.startswith("?")])
+    path.write_text(re.sub(r"^\? (.*)", lambda x: f"{2 * (len(x[0]) < usual)} {x[1]}", sheet, flags=re.M))  # Brevity.
+    return path
+
+
+def test_a_fitted_ranker_picks_what_the_reader_likes(marked, saved, tune, tmp_path, cli):
+    folder = shutil.copytree(saved, tmp_path / "model")
+    result = cli("ranker", "fit", marked, folder)
+    report = {name: float(value) for name, value in (row.split(": ") for row in result.out.splitlines())}
+    assert report["ranker_good"] > report["any_good"] + 0.1
+    assert "--force" in cli("ranker", "fit", marked, folder).err
+
+    writer, found = LyricWriter.from_pretrained(folder), {}
+    song = writer.write(
+        tune(4, 4, 4),
+        about="rain",
+        rhyme="none",
+        decoding=LyricDecoding(ranker=1e3),
+        seed=9,
+        candidates=found.__setitem__,
+    )
+    assert [line.text for line in song.lines] == [found[index][0] for index in range(3)]
+    choice = marks.Choice("rain", [(song.lines[0].text, "verse")], None, dict.fromkeys(found[1], 0))
+    scores = next(marks.describe(writer, [choice])) @ writer.model.ranker.weights
+    assert scores.argmax() == 0, "the fit must read a line as the writer does"
+
+
+def test_a_poor_couplet_is_searched_and_a_default_rhyme_may_be_given_up(marked, saved, tune, tmp_path, caplog):
+    marks.fit_ranker(marked, folder := shutil.copytree(saved, tmp_path / "model"))
+    writer = LyricWriter.from_pretrained(folder)
+    fussy = LyricDecoding(poor_rhyme=99, runner_up=99, missed_rhyme=-99, rounds=1, near_rhyme=0)
+    writer.write(tune(4, 4), rhyme="AA", decoding=replace(fussy, poor_rhyme=-99), seed=0)
+    once = writer.decoded
+    writer.write(tune(4, 4), rhyme="AA", decoding=fussy, seed=0)
+    assert writer.decoded > 2 * once
+    assert "do not rhyme" not in caplog.text
+    writer.write(tune(4, 4), decoding=fussy, seed=0)
+    assert "lines 1 and 2 do not rhyme" in caplog.text
+
+
+def test_another_languages_ranker_is_not_used(saved, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "model")
+    (folder / RANKER_FILE).write_bytes(Ranker("de", np.zeros(3), 0).to_bytes())
+    assert LyricWriter.from_pretrained(folder).model.ranker is None
+
+
+def test_a_sheet_keeps_each_lines_context_and_names_a_bad_row(saved, tune, tmp_path, cli):
+    tune(2, 3).save(tmp_path / "tune.json")
+    path = tmp_path / "sheet.txt"
+    assert cli("ranker", "sheet", tmp_path / "tune.json", "--about", "rain", "-o", path, "--model", saved).code == 0
+    assert path.read_text().startswith("about: rain\n[verse]\n? ")
+    with pytest.raises(MmsongError, match="at least 5 topics"):
+        marks.fit_ranker(path, saved)
+    path.write_text("about: rain\r\n[Verse]\r\n> It pours\r\n[chorus]\r\n2 Stay in\r\n? Unmarked\r\n0 Of the\r\n")
+    assert marks.read_sheet(path) == [
+        marks.Choice("rain", [(" It pours", "verse")], "chorus", {"Stay in": 2, "Of the": 0})
+    ]
+    path.write_text("about: rain\n3 Stay in\n")
+    with pytest.raises(MmsongError, match="row 2"):
+        marks.read_sheet(path)
