@@ -66,9 +66,10 @@ class Italian(Romance):
         "prechorus": "pre ?ritornello",
         "chorus": "ritornello",
         "postchorus": "post ?ritornello",
+        "bridge": "ponte",
         "interlude": "strumentale",
     }
-    marked_section_names = {"chorus": "rit|inciso", "bridge": "ponte", "outro": "finale"}
+    marked_section_names = {"chorus": "rit|inciso", "outro": "finale"}
     credit_names = {"title": "titolo", "lyricist": "testo|parole|autore", "composer": "musica", "credit": "tonalità"}
     sheet_words = {
         "singer": "uomini|donne|tutti|insieme|lui|lei",

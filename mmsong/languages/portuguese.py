@@ -50,13 +50,13 @@ class Portuguese(Romance):
     telltales = "não|você|eu|meu|minha|uma|com|sem|também|saudade|noite|quero|.+(?:ão|ões)"
     section_names = {
         "intro": "introdução",
-        "verse": "estrofe",
+        "verse": "estrofe|(?<= )parte",
         "prechorus": "pr[ée] ?refrão",
         "chorus": "refrão|refrao|estribilho",
         "postchorus": "pós ?refrão",
         "interlude": "interlúdio",
     }
-    marked_section_names = {"verse": "parte", "bridge": "ponte", "outro": "fim|saída"}
+    marked_section_names = {"verse": "parte", "outro": "fim|saída"}
     credit_names = {"composer": "composição", "credit": "arranjos?|produção|afinação|capotraste"}
     sheet_words = {
         "singer": "homens|homem|mulher(?:es)?|ele|ela",

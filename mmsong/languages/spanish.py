@@ -53,9 +53,10 @@ class Spanish(Romance):
         "prechorus": "pre ?(?:estribillo|coro)",
         "chorus": "estribillo|coro",
         "postchorus": "post? ?(?:estribillo|coro)",
+        "bridge": "puente",
         "interlude": "interludio",
     }
-    marked_section_names = {"bridge": "puente", "outro": "final|cierre"}
+    marked_section_names = {"outro": "final|cierre"}
     credit_names = {
         "title": "título|canción",
         "artist": "artista|intérprete|cantante",

@@ -74,7 +74,7 @@ def test_chordpro_gives_the_key_the_metre_and_repeats():
     assert chords(song) == [("The", ("Em",))] * 2
 
 
-@pytest.mark.parametrize("suffix", [".txt", ".json"])
+@pytest.mark.parametrize("suffix", [".txt", ".cho", ".json"])
 def test_chords_read_back(suffix, tmp_path):
     song = parse(f"Intro: F C7\n\n[Verse]\nG         Am{' ' * 20}E7\n{A}\n\n[Chorus]\n    C/E\n{B}")
     song.save(tmp_path / f"song{suffix}")

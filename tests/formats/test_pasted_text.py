@@ -35,6 +35,11 @@ UNSUNG = """\
 [Genre: dream pop] [Tempo: slow]
 [Style: folk]
 (whispered)
+(Big harmonies)
+27 Embed
+River lyrics © Example Music Ltd
+CAPO 3 (play in G)
+Riff 1:
 (Guitar solo)
 (repeat and fade)
 *laughs*
@@ -149,8 +154,10 @@ def test_a_sung_line_that_resembles_one_stays(row, caplog):
         f"[Verse]\nSolo: {A}\nSoprano & Alto: {B}\n[Chorus]\nSinger 2: {C}\nv1:{D}",
         f"River - Old Anon\nLyrics by Old Anon\nSitar: N. O. Body\n\n[Verse]\n{A}\n{B}\n[Chorus]\n{C}\n{D}\n\n"
         "Recorded at River Studio",
+        f'"River" lyrics\nOld Anon Lyrics\n\n[Verse]\n{A}\n{B}\n[Chorus]\n{C}\n{D}Embed\nShare\nCancel',
+        f"River\nSong by Old Anon\nOverview\nLyrics\n[Verse]\n{A} | {B}\n[Chorus]\n{C}\n{D}",
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_pasted_page_gives_the_clean_song(pasted):
     song = parse(pasted)
@@ -192,6 +199,8 @@ def test_a_repeated_subtitle_and_a_time_of_day_are_sung():
     [
         "作词 Lyricist：某甲",
         "词/曲：某甲",
+        "Guitar 吉他：某甲",
+        "作曲：某甲\n协力：某某录音棚",
         "混音/母带 : 某甲",
         "录音师：某甲",
         "编曲：某甲\n马头琴：某乙/某丙",

@@ -20,12 +20,13 @@ _TAGS = {
     "tool": "by|re|ve|tool|length|offset|id|hash|total|sign|encoding|kana|qq|#",
 }
 _NOTICE = re.compile(
-    r"[©℗]|(?i:(?:copyright|\([cp]\)) ?[©(\d]|all rights reserved|(?:https?://|www\.)\S+$|public domain\.?$|"
+    r".*[©℗]|(?i:(?:copyright|\([cp]\)) ?[©(\d]|all rights reserved|(?:https?://|www\.)\S+$|public domain\.?$|"
     r"used by permission\b|ccli\b)|.{0,20}未[经經].{0,20}(?:[许許]可|授[权權])"
 )
 _SCRAP = re.compile(
-    r"(?i)\d+ contributors?\b.*|\d+ contributors?(?-i:[A-Z]).*|you might also like|[\d.]*k?embed|.*… ?read more|"
-    r"read more|see .{1,60} live ?get tickets.*|get tickets as low as \$\d+|submit corrections?|advertisement|"
+    r"(?i)\d+ contributors?\b.*|\d+ contributors?(?-i:[A-Z]).*|you might also like|[\d.]*k? ?embed|.*… ?read more|"
+    r"read more|(?:az|metro|genius )lyrics(?:\.com)?|"
+    r"see .{1,60} live ?get tickets.*|get tickets as low as \$\d+|submit corrections?|advertisement|"
     r"thanks to .{1,200} for (?:adding|correcting|sending) (?:these|the) lyrics\.?|"
     r"lyrics (?:powered|provided|licensed|taken|courtesy|©) .*|\W*this lyrics is not for commercial use\W*|"
     r"\(\d{13}\)|page \d+ (?:of|/) ?\d+|(?:print|share|edit|copy|report) (?:these |this )?lyrics|"
@@ -34,7 +35,7 @@ _SCRAP = re.compile(
 # Text that a page sets apart, and that a copy joins to the words beside it.
 _GLUED = re.compile(
     r"(?<=Lyrics)(?=\[)|(?<=Read More)(?=\s*\[)|(?<=You might also like)(?=\S)|(?<=\S)(?=You might also like)|"
-    r"(?<=[^\d\s.])(?<!\dK)\.?(?=(?:\d[\d.]{0,5}K?)?Embed$)|(?<=Contributors)(?=[A-Z])"
+    r"(?<=[^\d\s.])(?<!\dK)\.?(?=(?:\d[\d.]{0,5}K? ?)?Embed$)|(?<=Contributors)(?=[A-Z])"
 )
 _LABELLED = re.compile(r"[(（]?([^:：]{1,50}?) ?[:：](.+?)[)）]?")
 _BY = re.compile(r"[(（]?(.{1,40}?) (?:[Bb]y|BY|at|von|par|por) (.+?)[)）]?")
@@ -67,7 +68,7 @@ def byline(line: str) -> Fact | None:
     """Read a credit without a colon: `Music by Name`, `Recorded at Some Studio`."""
     found = _BY.fullmatch(line[:300])
     kind = found and is_name(found[2]) and _role(found[1])
-    return (kind, found[2].strip()) if found and kind and kind != "title" else None
+    return ("artist" if kind == "title" else kind, found[2].strip()) if found and kind else None
 
 
 def is_other_credit(line: str) -> bool:
@@ -75,6 +76,8 @@ def is_other_credit(line: str) -> bool:
     found = _LABELLED.fullmatch(line[:300])
     if not found or is_all("singer", found[1]):
         return False
+    if _role(found[2][-3:]) or _role(found[2][-2:]):  # The name of a studio or a company ends in a role's word.
+        return True
     names = re.split(r"[\s/、,，&]+", re.sub(r"[(（@].*", "", found[2]).strip())
     return all(len(CJK.findall(name)) <= 3 for name in names) if CJK.search(found[2]) else is_name(found[2])
 
@@ -91,8 +94,8 @@ def _role(label: str) -> str | None:
     def kind_of(name: str) -> str | None:
         return next((kind for kind, names in roles.items() if re.fullmatch(names, name)), None)
 
-    if CJK.match(label):
-        label = re.sub(r"[a-z(（].*|\s", "", label)
+    if CJK.search(label):
+        label = re.sub(r"[a-z\s()（）]", "", label).strip("/&")
     kinds = (
         [kind_of(label)] if kind_of(label) else [kind_of(x) for x in re.split(r" ?[/&,、] ?| and | und | [ye] ", label)]
     )
@@ -102,6 +105,11 @@ def _role(label: str) -> str | None:
 def is_scrap(line: str) -> bool:
     """Tell whether a line is a lyric site's own text."""
     return bool(_SCRAP.fullmatch(line))
+
+
+def is_button(line: str) -> bool:
+    """Tell whether a line is a word from a page's menus. It could be sung, so it counts only beside other scraps."""
+    return bool(re.fullmatch("(?i)lyrics|overview|listen|videos?|share|cancel|print|edit|translations?|about", line))
 
 
 def unglued(lines: Numbered) -> Numbered:

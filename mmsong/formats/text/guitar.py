@@ -18,15 +18,16 @@ _REMARK = re.compile(r"\((?:[a-z]+[ ,-]?){1,4}\)")
 _INLINE = re.compile(r"\[([^\[\]\s]{1,20})\]")
 _INLINE_ROUND = re.compile(r"[\[(]([^\[\]()\s]{1,20})[\])]")
 
-_STRING = r"[A-Za-z][A-Za-z#]?\d? ?[|:\[]{1,2}|\|{1,2}|[A-Ga-g][#b]? ?(?=-)"
+_STRING = r"[A-Za-z1-7][A-Za-z#]?\d? ?[|:\[]{1,2}|\|{1,2}|[A-Ga-g][#b]? ?(?=-)"
 _TAB = re.compile(rf"(?:{_STRING})[-–—\d\sa-zA-Z/\\~()^*<>.=|:+\]]+")
 _SHAPES = re.compile(r"(?:[A-G][^\s:=]{0,8} ?[:=-]? ?[\[(]?(?:[\dxX][- ]?){6}[\])]?[ ,]*)+")
 _PLAYING = re.compile(
     r"(?i)(?:no )?(?:capo|kapo|cejilla|capotraste|capotasto)(?:[ :.-]+(?:on|at|the|in|en|na|fret|traste|casa|bund|none|"
-    r"\d+(?:st|nd|rd|th|º|ª|\.)?|[ivx]+|first|second|third|fourth|fifth|one|two|three|four|five))*+(?: ?\(.*\))?|"
+    r"\d+(?:st|nd|rd|th|º|ª|\.)?|[ivx]+|first|second|third|fourth|fifth|one|two|three|four|five))*+(?: ?\(.*)?|"
     r"(?:standard|drop [a-g]|open [a-g]|dadgad) tuning.{0,30}|tuning[ :]+.*|standard \(?eadgbe\)?|eadgbe|drop d|"
     r"tuned? (?:down )?(?:a )?(?:half|1/2|whole) (?:a )?(?:step|tone)(?: down)?|"
-    r"(?:strum(?:ming)?|picking)(?: pattern)? ?:.*|(?-i:(?=.*U)[DUX][DUX -]{3,})|chords(?: used)? ?:.*|"
+    r"(?:strum(?:ming)?|picking)(?: pattern)? ?:.*|(?-i:(?=.*U)[DUX][DUX -]{3,})|(?:chords(?: used)?|difficulty) ?:.*|"
+    r"(?:main )?(?:riff|lick|tab) ?\d? ?:|"
     r"[hpbrsx/\\~] ?[=:-] ?(?:hammer|pull|bend|release|slide|mute|vibrato).*"
 )
 _SETTINGS = {

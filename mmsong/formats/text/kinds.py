@@ -132,12 +132,17 @@ def _tag(line: Place) -> list[Row] | None:
 
 def _page_title(line: Place) -> list[Row] | None:
     """Read a site's heading, `Title Lyrics`."""
-    found = re.fullmatch(r"(.+?)(?: [-–])? (?:Lyrics|LYRICS|Chords)(?: by .+)?", line.text)
+    found = re.fullmatch(r"(.+?)(?: [-–])? (?i:lyrics|chords)(?: by .+)?", line.text)
     below = line.page.at(line.index + 1)
     if not found or line.above.words or line.above.header:
         return None
-    apart = is_name(found[1]) and (not below or parse_header(below))
-    return line.facts(("heading", found[1].strip('"“”'))) if apart or line.above.kind == "scrap" else None
+    apart = is_name(found[1]) and (not below or parse_header(below) or below.endswith(" Lyrics"))
+    return line.facts(("heading", found[1].strip('"“”'))) if apart or line.above.kind in ("scrap", "heading") else None
+
+
+def _button(line: Place) -> list[Row] | None:
+    fits = credits.is_button(line.text) and (line.above.kind in ("scrap", "artist") or line.text.lower() == "lyrics")
+    return line.facts(("scrap", line.text) if fits else None)
 
 
 def _other_credit(line: Place) -> list[Row] | None:
@@ -269,6 +274,7 @@ KINDS = (
     Kind("verse number", _verse_number),
     Kind("byline", lambda x: x.facts(credits.byline(x.text)), edge=True),
     Kind("other credit", _other_credit, edge=True),
+    Kind("button", _button, edge=True),
     Kind("page title", _page_title, edge=True),
     Kind("words", _words),
 )

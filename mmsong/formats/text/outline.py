@@ -137,6 +137,7 @@ def _unrolled(sections: list[Section], facts: list[Row]) -> list[Section]:
     earlier: dict[tuple[str | None, str], Section] = {}
     lines = 0
     tight = any(section.header and section.rows and not section.spaced for section in sections)
+    played = tight or all(section.label != "verse" for section in sections)
     for section in sections:
         header = section.header or Header(None)
         same = earlier.get((header.label, header.number))
@@ -146,7 +147,7 @@ def _unrolled(sections: list[Section], facts: list[Row]) -> list[Section]:
         # A blank line under a header ends it, unless this file puts one under its headers anyway.
         ended = same and header.label in _SUNG_AGAIN and not same.spaced
         ended = ended or header.again or header.label == "interlude"
-        ended = section.spaced and (ended or (tight and (header.label == "intro" or not header.named)))
+        ended = section.spaced and (ended or (tight and not header.named) or (header.label == "intro" and played))
         if header.label and (ended or not section.rows):
             parts = [*([_again(same)] * header.times if same else ()), Section(None, section.rows)]
             missing = header.again or header.label == "chorus"

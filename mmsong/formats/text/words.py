@@ -66,6 +66,7 @@ def trim(line: str, singers: frozenset[str], before: str) -> tuple[str, tuple[st
             return " "
         return match[0]
 
+    line = re.sub(r"(?<=[^\W_])__+(?!\w)", "", line) if line[:1] != "_" else line  # A score's mark for a held note.
     return " ".join(_ASIDE.sub(aside, line).strip("♪♫♬🎵🎶 ").split()), tuple(trimmed)
 
 
@@ -84,7 +85,7 @@ def _echoes(text: str, earlier: str) -> bool:
 
 def split_at_slashes(line: str) -> list[str]:
     """Split lyrics that are quoted on one line. Two slashes end a section; `and/or` and `24/7` stay as they are."""
-    for slash, least in ((r"\s+[/／]|[/／]\s+|／", 2), (r"(?<!\d)/|/(?!\d)", 3)):
+    for slash, least in ((r"\s+[/／]|[/／]\s+|／", 2), (r"(?<!\d)/|/(?!\d)", 3), (r" \| ", 4)):
         parts = [part.strip() for part in re.split(slash, re.sub(r"\s*//\s*", " /  / ", line).rstrip("/／ "))]
         counts = [count_words(part) for part in parts if part]
         opens = least == 2 or len(counts) > 2 or not parts[-1][:1].islower()

@@ -6,9 +6,11 @@ from mmsong.languages.base import words_of
 from mmsong.languages.english.lexicon import entries
 
 # Initialisms that the lexicon has as words, or that could be pronounced as one.
-_INITIALISMS = words_of("usa uk eu un fbi cia vip ufo atm suv dna abc ymca nyc ny ac ai iou pa nba mia er id la us")
+_INITIALISMS = words_of("usa uk eu un fbi cia vip ufo atm suv dna abc ymca nyc ny ac ai iou pa nba mia er id la us omg")
 _ALSO_WORDS = words_of("la us un er pa ai mia id")
 _HUMMED = re.compile(r"h*m+h*m*|s+h+|p+s+t+|[bgp]r{2,}|z{2,}|t?sk|p+f+t*|n+|mrs?|ms|dr|st")
+_SAYABLE = re.compile(r"(?:(?:[^aeiou][hlrw]?|s[^aeiou])?[aeiouy]+(?:([^aeiou])\1*|[lnrs][^aeiou]|[^aeiou][sh])?)+")
+"""Matches letters that can be said as a word, such as `WOAH` or `LUV`."""
 _CAPITALS = re.compile(r"(?<![\w'’|{])([A-Za-z]{2,5})((?:['’]?s)?)(?![\w'’|}])")
 _TIME = re.compile(
     r"(?i)(?<![\w:|.,])(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))? ?([ap])(?:m\b|\. ?m\b\.?)(?!\|)|"
@@ -21,7 +23,7 @@ NAMES = dict(zip("aeiouy", ("day", "see", "eye", "oh", "you", "why"), strict=Tru
 def mark_letters(line: str) -> str:
     """Write a line's times of day as words, and put syllable bars between the letters of its initialisms."""
     line = _TIME.sub(_time, line)
-    shouted = 2 * sum(map(str.isupper, line)) > sum(map(str.isalpha, line))
+    shouted = line.isupper() and " " in line.strip()
 
     def letters(match: re.Match[str]) -> str:
         word, plural = match.groups()
@@ -41,13 +43,10 @@ def _is_initialism(word: str, line: str, *, shouted: bool) -> bool:
     if key in _ALSO_WORDS:
         repeated = len(re.findall(rf"(?i)\b{key}\b", line)) > 1
         return word.isupper() and not shouted and not repeated and (key != "us" or "the us" in line.lower())
-    unsayable = word.isupper() and not shouted and len(word) < 5 and key not in entries() and not _sayable(key)
+    unsayable = (
+        word.isupper() and not shouted and len(word) < 5 and key not in entries() and not _SAYABLE.fullmatch(key)
+    )
     return key in _INITIALISMS or unsayable
-
-
-def _sayable(word: str) -> bool:
-    """Tell whether an unknown word is a cry such as `WOAH` or `YAA`."""
-    return bool(re.fullmatch("[^aeiou]?h?[aeiouy]{2,}[hw]*|[^aeiou]?[aeiou]+[hw]+", word))
 
 
 def _time(match: re.Match[str]) -> str:

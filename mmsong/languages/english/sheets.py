@@ -41,12 +41,13 @@ WORDS = {
     "number": "one|two|three|four|five|six|seven|eight|nine|ten",
     "singer": "m[ae]n|wom[ae]n|male|female|boys?|girls?|all|both|everyone|together|duet|solo(?:ist)?|choir|leader|"
     "lead|people|congregation|cantor|children|ladies|sopranos?|altos?|tenors?|basse?s?|baritones?|tutti|unison|"
-    "he|she|him|her|voice|singer|part|group|[mfdv]|[ab]",
-    "direction": "whisper(?:ed|ing|s)?|spoken(?: word)?|softly|quietly|loudly|slowly|slower|faster|gently|"
+    "he|she|him|her|voice|singer|part|group|bg|[mfdvab]",
+    "direction": "(?:(?:big|soft|full|heavy|light|loud|quiet|slow|gentle|layered|short|long) )?"
+    "(?:whisper(?:ed|ing|s)?|spoken(?: word)?|softly|quietly|loudly|slowly|slower|faster|gently|"
     "shout(?:ed|ing)|humming|falsetto|rap(?:ped)?|a cap+el+a|ad[- ]?libs?|harmon(?:y|ies)|key change|"
     "fad(?:e|es|ing)[- ]?out|(?:repeat (?:and|to|till|until) |to )fade(?: out)?|applause|laugh(?:s|ing|ter)|sighs?|"
     "music|instrumental|pause|(?:(?:fe)?male|backing|background) (?:vocals?|voice)|full band|"
-    f"{_INSTRUMENTS}(?: (?:solo|riff|fill|break|only|enters?|intro))?",
+    f"{_INSTRUMENTS}(?: (?:solo|riff|fill|break|only|enters?|intro))?)",
     "ad_lib": "o+h*|a+h+|u+h+|huh|ye+a*h+|he+y+|yo|wh?o+a+h*|[wdh]o{2,}h*|wo|h?m+h*m+|la|na|da|ha|a+y+|"
     "baby|alright|okay|listen|"
     "come on|c'mon|let's go|here we go|check it(?: out)?|one two(?: three)?(?: four)?",
