@@ -113,10 +113,20 @@ def packed(lengths: Sequence[int]) -> Attend:
 
     def attend(_: int, q: Tensor, k: Tensor, v: Tensor, dropout: float) -> Tensor:
         parts = zip(*(x.split(list(lengths), 2) for x in (q, k, v)), strict=True)
+        if q.dtype == torch.bfloat16 and q.device.type == "cpu" and not dropout:
+            return torch.cat([_causal_by_products(*part) for part in parts], 2)
         causal = partial(functional.scaled_dot_product_attention, dropout_p=dropout, is_causal=True)
         return torch.cat([causal(*part) for part in parts], 2)
 
     return attend
+
+
+def _causal_by_products(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """Compute causal attention as two matrix products. In bfloat16 on a CPU, torch's own kernel takes twice as long."""
+    length = q.shape[2]
+    q, k, v = (functional.pad(x[0], (0, 0, 0, -length % 32)) for x in (q, k, v))  # A kernel is compiled for each size.
+    mask = q.new_full((q.shape[1],) * 2, -torch.inf).triu(1)
+    return (torch.baddbmm(mask, q, k.mT, alpha=q.shape[2] ** -0.5).softmax(-1) @ v)[None, :, :length]
 
 
 class ConditionEmbedding(nn.Module):

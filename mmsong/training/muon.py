@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024) for a model's hidden matrices, and AdamW for the rest.
 
-torch's own Muon orthogonalises in bfloat16, which most CPUs emulate slowly.
+torch's own Muon always orthogonalises in bfloat16, which most CPUs emulate slowly. This one does so only with `bf16`.
 """
 
 import math
@@ -29,7 +29,8 @@ def orthogonalize(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     """The layers' matrices get orthogonalised steps, scaled to AdamW's usual size so that one rate serves both."""
 
-    def __init__(self, model: nn.Module, **settings: Any) -> None:
+    def __init__(self, model: nn.Module, *, bf16: bool = False, **settings: Any) -> None:
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
         named = [(name, parameter) for name, parameter in model.named_parameters() if parameter.requires_grad]
         groups: list[dict[str, Any]] = [
             {"params": [p for name, p in named if p.ndim == 2 and _HIDDEN.search(name)]},
@@ -48,7 +49,7 @@ class Muon(torch.optim.AdamW):
                 if not state:
                     state.update(step=torch.zeros(()), momentum=torch.zeros_like(parameter))
                 state["momentum"].lerp_(parameter.grad, 1 - _MOMENTUM)
-                update = orthogonalize(parameter.grad.lerp(state["momentum"], _MOMENTUM))
+                update = orthogonalize(parameter.grad.lerp(state["momentum"], _MOMENTUM).to(self.dtype))
                 parameter.mul_(1 - group["lr"] * group["weight_decay"])
                 parameter.sub_(update, alpha=0.2 * math.sqrt(max(parameter.shape)) * group["lr"])
                 parameter.grad = None

@@ -97,6 +97,7 @@ class PackedTrainer(Trainer):
         if settings.optimizer == "muon":
             self.optimizer = Muon(
                 task.model,
+                bf16=task.bf16,
                 lr=settings.learning_rate,
                 betas=(0.9, settings.adam_beta2),
                 weight_decay=settings.weight_decay,
