@@ -32,7 +32,7 @@ _WORDS = {
     "ko": "바람이 노래해 강물 달빛 길을 아침 마음 밤에 하늘 멀리 꿈을 바다 구름 아이 푸른 창문 햇살 그리워",
 }
 ENCODER = {"num_hidden_layers": 1, "hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16}
-ALL = "meaning tag tone labels notes rhythm pitch duration prosody form song clock features".split()
+ALL = "meaning tag tone labels notes rhythm pitch duration prosody form song clock features chord bars echo".split()
 PAPER = {
     "tokenizer": "paper",
     "normalize": False,
@@ -71,6 +71,7 @@ def melody_model(seed=0, **changes):
     torch.manual_seed(seed)
     edges = fit_edges(np.vstack([line_attributes(walk(RIVER, seed)) for seed in range(5)]))
     known = {"languages": ["en", "zh"], "styles": ["hymn", "pop"], "edges": edges, "encoder": ENCODER}
+    known["paces"] = {} if "conditions" in changes else {"pop": [100, 1.0]}
     model = MelodyModel(MelodyConfig(**{**SIZES, **known, "conditions": ALL, "initializer_range": 0.3, **changes}))
     model.assets = {vocabulary.FILE: vocabulary.train_vocabulary(RIVER.splitlines(), 300)}
     return model.eval()

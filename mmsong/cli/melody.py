@@ -25,12 +25,17 @@ def melody(
     tempo: Annotated[float | None, _Music(help="Quarter notes a minute.")] = None,
     range: Annotated[str | None, _Music(help="Lowest and highest pitch, such as C4:E5.")] = None,
     emotion: Annotated[str | None, _Music(help="positive, neutral or negative.")] = None,
-    style: Annotated[str | None, _Music(help="pop (the default), standard, hymn or art.")] = None,
+    style: Annotated[str | None, _Music(help="pop (the default), rock, folk, standard, hymn or art.")] = None,
+    chords: Annotated[
+        str | None,
+        _Music(help='auto (the default), none, a progression such as "G D Em C", or a song that has chords.'),
+    ] = None,
     plan: Annotated[Path | None, _Music(help="A YAML plan; `mmsong inspect SONG --plan` prints one.")] = None,
     like: Annotated[Path | None, _Other(help="Take its key, metre, tempo and plan, and write a new tune.")] = None,
     features: Annotated[Path | None, _Other(help="Take its learned features: close to copying its tune.")] = None,
     keep: Annotated[Path | None, _Other(help="Keep this song, but for --lines.")] = None,
     lines: Annotated[str | None, _Other(metavar="N,N", help="The lines to rewrite, such as 3,4.")] = None,
+    continue_from: Annotated[Path | None, _Other("--continue", help="Keep this opening, and carry on from it.")] = None,
     seed: outputs.Seed = None,
     takes: outputs.Takes = 1,
     temperature: outputs.Temperature = None,
@@ -57,7 +62,8 @@ def melody(
     files = outputs.plan_takes(output, takes, force=force, **writing)
     read = partial(formats.read, encoding=encoding, language=language)
     read_song = partial(read, track=track, channel=channel, verse=verse, breaks=options.numbers(breaks, "--breaks"))
-    others = [path.resolve() for path in (like, features, keep) if path]
+    over = Path(chords) if chords and Path(chords).suffix.lower() in formats.READERS else None
+    others = [path.resolve() for path in (like, features, keep, continue_from, over) if path]
     lyrics = read(source) if others and source.resolve() not in others else read_song(source)
     if not lyrics.has_words:
         raise MmsongError(f"{source}: there are no words in it. Give a lyric, or use `mmsong lyrics` to write one.")
@@ -69,8 +75,9 @@ def melody(
         return song
 
     given = {"key": key, "meter": meter, "tempo": tempo, "range": range, "emotion": emotion, "style": style}
-    asked = Plan.parse(given).over(Plan.read(plan) if plan else Plan())
-    pattern, copied, kept = other(like), other(features), other(keep)
+    asked = Plan.parse(given | {"chords": None if over else chords}).over(Plan.read(plan) if plan else Plan())
+    pattern, copied, kept, opening = map(other, (like, features, keep, continue_from))
+    harmony = read_song(over, language=None) if over else None
 
     gc.set_threshold(100_000)  # Looking for garbage among torch's modules would take a sixth of the run.
     from mmsong.melody import MelodyWriter
@@ -80,9 +87,11 @@ def melody(
         takes,
         seed=seed,
         plan=asked,
+        chords=harmony,
         like=pattern,
         features=copied,
         keep=kept,
+        continue_from=opening,
         lines=options.numbers(lines, "--lines"),
         temperature=temperature,
         top_p=top_p,

@@ -1,7 +1,8 @@
 """The table of the model's conditions. To add one, add a row here and fill its column in `inputs`.
 
-A condition is a class number, or `ABSENT`. A token takes the conditions of its syllable, and the `clock` conditions
-from the cursor just after it. Training and writing read the same table.
+A condition is a class number, or `ABSENT`. A token takes the conditions of its syllable. It takes those from
+`meter` on, which change from token to token, from the cursor just after it. Training and writing read the same
+table.
 """
 
 from collections.abc import Collection, Sequence
@@ -25,7 +26,7 @@ TAGS = (
 PARTS_OF_SPEECH = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN SCONJ VERB X".split()
 TONES = 11  # five Mandarin, then six Cantonese
 LABELS = 16  # room for languages, and for styles
-_BAR_STEPS = 144
+BAR_STEPS = 144
 
 
 @dataclass(frozen=True)
@@ -69,18 +70,33 @@ TABLE = (
     Condition("tempo", "song", 16, ordered=True),
     Condition("register", "song", 13, ordered=True),
     Condition("meter", "clock", len(METERS) + 2),
-    Condition("position", "clock", _BAR_STEPS),
+    Condition("position", "clock", BAR_STEPS),
     Condition("bars_ahead", "clock", 3),
     Condition("line_time", "clock", 64, ordered=True),
     Condition("last_pitch", "clock", 48),
     Condition("last_interval", "clock", 25),
     Condition("last_duration", "clock", 97),
+    # These are filled by `surroundings`.
+    *(Condition(f"chord_{tone}", "chord", 12) for tone in ("root", "third", "fifth", "seventh")),
+    *(Condition(f"coming_{tone}", "chord", 12) for tone in ("root", "third")),
+    Condition("span", "bars", 9),
+    Condition("section_bar", "bars", 8),
+    Condition("time_left", "bars", 56),
+    Condition("time_a_syllable", "bars", 16, ordered=True),
+    Condition("echo_relation", "echo", 6),
+    Condition("echo_drift", "echo", 15),
+    Condition("echo_pitch", "echo", 48),
+    Condition("echo_interval", "echo", 25),
+    Condition("echo_position", "echo", BAR_STEPS),
+    Condition("echo_wait", "echo", 18),
+    Condition("echo_duration", "echo", 97),
+    Condition("echo_surplus", "echo", 9),
 )
 COLUMN = {condition.name: index for index, condition in enumerate(TABLE)}
 CLOCK = slice(COLUMN["meter"], len(TABLE))
 ATTRIBUTE_COLUMNS = [COLUMN[name] for name in NAMES]
 CONTROL_GROUPS = ("pitch", "duration", "rhythm", "notes")
-UNKNOWN_FROM_LYRICS = (*CONTROL_GROUPS, "register", "tempo", "features")
+UNKNOWN_FROM_LYRICS = (*CONTROL_GROUPS, "register", "tempo", "features", "chord", "bars", "echo")
 """The conditions that can only be measured on a finished melody."""
 VECTORS = ("meaning", "features")
 """The two conditions that are a vector for each line, not a class."""
@@ -99,16 +115,26 @@ def class_of(label: object, labels: Sequence[object]) -> int:
     return labels.index(label) if label in labels else ABSENT
 
 
+def class_of_pitch(pitch: int) -> int:
+    """Return the class of a MIDI pitch. There is one for each semitone of four octaves."""
+    return min(max(pitch - 42, 0), 47)
+
+
+def time_of(cursor: Cursor) -> int:
+    """Return the step that the tokens have reached: the onset of a note without its duration yet, or the last end."""
+    return cursor.onset if cursor.kind in (Kind.BEAT, Kind.PITCH) else max(cursor.end, cursor.bar_start)
+
+
 def clock(cursor: Cursor) -> tuple[int, ...]:
     """Return the `clock` conditions, which tell the decoder where it is in the bar and what the last note was."""
-    now = cursor.onset if cursor.kind in (Kind.BEAT, Kind.PITCH) else max(cursor.end, cursor.bar_start)
+    now = time_of(cursor)
     bars_ahead, position = divmod(now - cursor.bar_start, cursor.bar_length)
     return (
         class_of(cursor.meter.name, METERS) % (len(METERS) + 1) if cursor.meter else len(METERS) + 1,
-        position % _BAR_STEPS,
+        position % BAR_STEPS,
         min(bars_ahead, 2),
         ABSENT if cursor.line_onset is None else min((now - cursor.line_onset) * 2 // cursor.grid, 63),
-        min(max(cursor.pitch - 42, 0), 47) if cursor.pitch else ABSENT,
+        class_of_pitch(cursor.pitch) if cursor.pitch else ABSENT,
         min(max(cursor.pitch - cursor.previous_pitch + 12, 0), 24) if cursor.previous_pitch else ABSENT,
         min(cursor.duration, 96),
     )

@@ -15,8 +15,9 @@ class MelodyConfig(ModelConfig):
     `conditions` names groups or rows of `conditions.TABLE`, and `meaning` and `features`. With `optional`, each was
     sometimes hidden in training, so any may be left out. `knots` makes the embedding of ordered classes piecewise
     linear, and 0 gives each class its own. With `normalize`, songs are transposed to C major or A minor and a common
-    octave. `edges` holds the 63 class edges of each line attribute. With `shared_tokens`, as in the paper's VQ-VAE, the
-    decoder shares its token embedding with the `tokens` reader.
+    octave. `edges` holds the 63 class edges of each line attribute. `paces` holds the median tempo and syllables a
+    quarter note of each style, and of each style in each language (`pop zh`). With `shared_tokens`, as in the paper's
+    VQ-VAE, the decoder shares its token embedding with the `tokens` reader.
     """
 
     model_type = "mmsong-melody"
@@ -58,6 +59,7 @@ class MelodyConfig(ModelConfig):
 
     languages: list[str] = field(default_factory=list)
     styles: list[str] = field(default_factory=list)
+    paces: dict[str, list[float]] = field(default_factory=dict)
     edges: dict[str, list[float]] = field(default_factory=dict)
 
     @property
@@ -91,7 +93,11 @@ class MelodyDecoding:
     unmusical_melisma: int = 16  # the same, without `musical`
     longest_rest: int = 2  # quarter notes between two words; a bar if the user gave `pace`
 
+    blue_styles: tuple[str, ...] = ("rock",)  # the styles that may flatten the third and the seventh
+    backing_velocity: int = 56  # of the words in brackets; other notes have 80
+
     # The balance between the model, the user's controls and the rules.
+    tolerance: float = 0.5  # the first candidate within this of the best is taken, which keeps the model's own style
     mask_penalty: float = 0.15  # for each nat of probability that the constraints took from the model
     control_priority: float = 0.8  # the share of the other costs that is waived when every control is given
     classes_per_fault: tuple[int, ...] = (2, 8, 8, 10, 10, 10, 8, 10, 10, 8, 8, 8)  # by control, as in `plans.terms`
@@ -103,6 +109,8 @@ class MelodyDecoding:
     long_function_word: float = 0.5  # an article, preposition or conjunction held over a quarter, or before a rest
     rest_in_line: float = 0.2
     idle_bar: float = 1.0  # each bar beyond the first between a line's last note and the next line
+    crowded_line: float = 1.0  # a line that leaves under a quarter note of its bars for the last note and a breath
+    offbeat_chord: float = 0.4  # a chord sheet's chord, for each level of metrical weight below a strong beat
 
     # Costs of pitch.
     contrary_tone: float = 1.0  # an interval against the tones, times the language's `tone_weight`
@@ -117,17 +125,36 @@ class MelodyDecoding:
     height_tolerance: float = 1.0
     offbeat_cadence: float = 0.6  # the song's last note starts off the beat
     cadence_leap: float = 0.5  # it is reached by a leap wider than a fourth
+    non_chord_tone: float = 0.6  # each prominent note outside its chord, until `chord_tone_share` of them are inside
+    chord_tone_share: float = 0.7
+    next_line: float = 0.1  # each nat of the next line's loss after a rewritten one
 
     # Reusing an earlier line's tune.
     max_edits: int = 3  # the most syllables by which the two lines may differ
     edit: float = 0.25  # the cost of each split or join of notes
-    reuse_limit: float = 1.0  # other words take the tune only if their rhythm and tone costs on it are below this
+    reuse_limit: float = 1.0  # a tune is reused unless the new words and chords add this much to its costs
+    same_tune: float = 0.8  # the likeness from which two lines have one tune, which no third line is led to answer
+    unlike_source: float = 2.0  # a line that is sampled instead, if it shares no onset and no pitch with that tune
+
+    # Giving each line its bars.
+    off_pace: float = 5.0  # times the squared logarithm of a line's bars over those that its syllables would fill
+    section_rest: float = 0.4  # the share of that cost that a section's last line pays for having more
+    odd_span: float = 1.0  # three, five or seven bars
+    odd_start: float = 0.7  # two bars or more, after an odd number in the section
+    changed_span: float = 2.0  # other bars than the line whose tune it takes
+    broken_phrase: float = 5.0  # a section that does not fill phrases of four bars; half as much again if odd
+    pace_noise: float = 0.12  # the standard deviation of a random factor on each kind of section's pace
+    section_paces: Mapping[str, float] = field(default_factory=lambda: {"chorus": 0.92, "bridge": 0.8})
 
     # The outline: each line's mean pitch above the middle of the range, as a share of the range.
     section_lifts: Mapping[str, float] = field(
         default_factory=lambda: {"verse": -0.1, "prechorus": 0.02, "chorus": 0.14, "bridge": 0.08}
     )
     section_arch: tuple[float, ...] = (-0.03, 0.0, 0.07, -0.04)  # from a section's first line to its last
+    section_arches: Mapping[str, tuple[float, ...]] = field(  # the sections that have another shape
+        default_factory=lambda: {"prechorus": (-0.08, -0.02, 0.04, 0.1), "bridge": (0.08, 0.0, -0.04, 0.06)}
+    )
+    opening_height: float = 0.7  # how far a continuation's outline moves towards the height of its opening
     height_noise: float = 0.025  # the standard deviation of a random offset
     outline_range: int = 22  # the most semitones that count as the range
 

@@ -17,11 +17,15 @@ _NEVER = 2**40
 
 @dataclass(frozen=True)
 class TimeWindow:
-    """The first and last step at which a line may start, and the step by which it must end."""
+    """The first and last step at which a line may start, and the step by which it must end.
+
+    A line `among_kept` lines keeps to sixteenths, which the kept song's ticks can always express.
+    """
 
     earliest: int
     latest: int
     deadline: int | None = None
+    among_kept: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,7 @@ class LineConstraints:
 
     `rests[i]` is the longest rest before syllable i, and `melisma_rest` the longest within a syllable. `melisma` is the
     most notes of a syllable. With `closing` pitches, the last syllable has one note, on one of them. With `tidy`, notes
-    start and end on sixteenths or eighth triplets, as the `window` must. A line with a deadline then keeps to
-    sixteenths, and a melisma never repeats a pitch.
+    start and end on sixteenths or eighth triplets, as the `window` must. A melisma then never repeats a pitch.
     """
 
     pitches: Sequence[int]
@@ -98,9 +101,15 @@ class TokenMask:
         else:
             in_triplet = constraints.tidy and (cursor.end - cursor.bar_start) % self.sixteenth
             low, high = cursor.end, cursor.end + (0 if in_triplet else constraints.rests[cursor.syllable - self.first])
-        high = min(high, self.deadline - (left + 1) * self.shortest)
+        spare = self._triplet_time(cursor.end - cursor.bar_start) if cursor.melisma and constraints.tidy else 0
+        high = min(high, self.deadline - (left + 1) * self.shortest - int(spare))
         later = high >= max(low, bar_end) and (self.tokenizer.true_bars or cursor.kind is not Kind.BAR)
         return low - cursor.bar_start, min(high, bar_end - 1) - cursor.bar_start, later
+
+    def _triplet_time(self, steps: np.ndarray | int) -> np.ndarray:
+        """Return the steps by which the triplets from each step to the next beat outlast as many sixteenths."""
+        grid, third = self.tokenizer.grid, self.tokenizer.grid // 3
+        return np.where(steps % self.sixteenth, -steps % grid // third * (third - self.sixteenth), 0)
 
     def _onsets(self, low: int, high: int, later: int) -> np.ndarray:
         kinds, values = self.tokenizer.kinds, self.tokenizer.values
@@ -115,7 +124,7 @@ class TokenMask:
         if not self.tokenizer.true_bars:
             last = min(last, cursor.bar_end + cursor.bar_length - grid)  # No bar may pass without an onset.
         simple = cursor.bar_length % grid == 0 and not (cursor.meter and cursor.meter.compound)
-        triplets = simple and grid % 3 == 0 and self.constraints.window.deadline is None
+        triplets = simple and grid % 3 == 0 and not self.constraints.window.among_kept
         return (
             (cursor.onset - cursor.bar_start) % grid,
             min(last - cursor.onset, self.tokenizer.durations[-1]),
@@ -130,4 +139,6 @@ class TokenMask:
         straight = (start + values) % self.sixteenth == 0
         if not triplets or (start and start % self.sixteenth == 0):
             return durations & straight
-        return durations & (((start + values) % (self.tokenizer.grid // 3) == 0) | (straight & (start == 0)))
+        third = self.tokenizer.grid // 3
+        in_time = ((start + values) % third == 0) & (values + self._triplet_time(start + values) <= longest)
+        return durations & (in_time | (straight & (start % third > 0 or start == 0)))

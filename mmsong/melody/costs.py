@@ -13,9 +13,14 @@ from mmsong import languages
 from mmsong.languages.base import Prosody
 from mmsong.melody.config import MelodyDecoding
 from mmsong.melody.inputs import classify
-from mmsong.metrics import stress, tones
+from mmsong.melody.surroundings import Relation, Surroundings, likeness, shape
+from mmsong.metrics import idiom, stress, tones
 from mmsong.metrics.attributes import line_attributes
 from mmsong.song import Line, Song
+from mmsong.song.beats import heard_weights
+
+_BEAT, _STRONG_BEAT = 3, 4
+"""The least metrical weight of a beat, and of the downbeat or the middle of the bar."""
 
 
 def tone_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: MelodyDecoding) -> float:
@@ -30,14 +35,39 @@ def rhythm_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: Mel
     fit, weak = stress.stress_fit(alone, analysis), stress.weak_words_on_downbeats(alone, analysis)
     cost = weights.stress_clash * (fit.count - fit.total) + weights.weak_word_on_downbeat * weak.total
     cost += weights.rest_in_line * sum(b.onset > a.end for a, b in pairwise(line.notes))
-    for (first, said), (second, next_said) in pairwise(zip(line.syllables, prosody, strict=True)):
+    heard = heard_weights(song, line)
+    for place, ((first, said), (second, next_said)) in enumerate(pairwise(zip(line.syllables, prosody, strict=True))):
         start, following = first.notes[0].onset, second.notes[0].onset
         if said.stress == 0 and next_said.stress == 1:
-            cost += weights.weak_before_stress * (song.strength(start) > song.strength(following))
+            cost += weights.weak_before_stress * (heard[place] > heard[place + 1])
         if said.pos in ("DET", "ADP", "CCONJ") and said.stress == 0:
             lingers = following - start > song.ticks_per_quarter or following > first.notes[-1].end
             cost += weights.long_function_word * lingers
-    return cost
+    marked = (weight for weight, syllable in zip(heard, line.syllables, strict=True) if syllable.chords)
+    return cost + weights.offbeat_chord * sum(max(0, _STRONG_BEAT - weight) for weight in marked)
+
+
+def phrase_cost(line: Line, around: Surroundings, bar: int, grid: int, weights: MelodyDecoding, *, last: bool) -> float:
+    """Penalise a line that is too long to be sung twice in a row in its bars, or that leaves whole bars idle."""
+    assert around.phrase
+    start, stop, onset = around.phrase.anchor, around.phrase.stop, line.syllables[-1].notes[0].onset
+    crowded = line.notes[-1].onset + grid > line.notes[0].onset + stop - start
+    idle = max(0.0, (stop - onset) / bar - 1 - last)
+    return weights.crowded_line * crowded + weights.idle_bar * idle + echo_cost(line, around, bar, weights)
+
+
+def echo_cost(line: Line, around: Surroundings, bar: int, weights: MelodyDecoding) -> float:
+    """Penalise a line that strays from the tune that it should repeat or vary."""
+    if not around.echo or around.relation > Relation.VARIANT:
+        return 0.0
+    lag = round((line.notes[0].onset - around.echo.notes[0].onset) / bar) * bar
+    return weights.unlike_source * (1 - likeness(shape(line, lag), shape(around.echo, 0)))
+
+
+def chord_cost(song: Song, weights: MelodyDecoding) -> float:
+    """Penalise the prominent notes of a passage that are not in their chords, beyond the share that is usual."""
+    fit = idiom.chord_tones(song)
+    return weights.non_chord_tone * max(0.0, weights.chord_tone_share * fit.count - fit.total)
 
 
 def pitch_cost(line: Line, before: Sequence[Line], song: Song, weights: MelodyDecoding, *, ends_section: bool) -> float:
@@ -65,7 +95,7 @@ def cadence_cost(line: Line, song: Song, weights: MelodyDecoding) -> float:
     """Penalise a final note that falls off the beat, or is reached by a leap wider than a fourth."""
     *before, last = line.notes
     leaps = any(abs(last.pitch - note.pitch) > 5 for note in before[-1:])
-    return weights.offbeat_cadence * (song.strength(last.onset) < 3) + weights.cadence_leap * leaps
+    return weights.offbeat_cadence * (heard_weights(song, line)[-1] < _BEAT) + weights.cadence_leap * leaps
 
 
 def control_costs(

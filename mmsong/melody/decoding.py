@@ -1,16 +1,17 @@
 """Samples candidates for one line of a take, given the lines before it."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from mmsong.generation.sampling import Answer, Choice
-from mmsong.melody.conditions import clock
+from mmsong.melody.conditions import ABSENT, COLUMN, select
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.constraints import LineConstraints, TokenMask
 from mmsong.melody.inputs import SyllableConditions
+from mmsong.melody.surroundings import Relation, Surroundings
 from mmsong.song import Line, Meter, Syllable
 from mmsong.tokenizers.remi_aligned import RemiAligned
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
@@ -23,7 +24,7 @@ _EVERYONE = -1
 """The owners of a token that all candidates share. Other tokens have a bit for each of up to 63 candidates."""
 
 Token = tuple[int, ...]
-"""A token's id, its syllable, and its `clock`."""
+"""A token's id, its syllable, and the conditions from its `Surroundings`."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,10 @@ class _Branch:
 
 
 class Decoder:
-    """Decodes one take. Times are in tokenizer steps, and pitches are transposed to the model's key."""
+    """Decodes one take. Times are in tokenizer steps, and pitches are transposed to the model's key.
+
+    The model is not told the `hidden` conditions or groups.
+    """
 
     def __init__(
         self,
@@ -83,34 +87,40 @@ class Decoder:
         conditions: SyllableConditions,
         meters: Sequence[Meter],
         rng: np.random.Generator,
+        hidden: Collection[str] = (),
     ) -> None:
-        self.config, self.cache, self.conditions, self.meters, self.rng = (
-            config,
-            cache,
-            conditions,
-            meters,
-            rng,
-        )
+        self.config, self.cache, self.conditions, self.meters, self.rng = config, cache, conditions, meters, rng
+        self.hidden = [COLUMN[row.name] for row in select(hidden)]
         self.tokenizer = RemiAligned.preset(config.tokenizer)
         self.cursor = self.tokenizer.cursor(meters[0])
         self.context: list[list[Token]] = []  # the lines that are still in the context window
         self.lines_and_slots = np.column_stack([conditions.lines, conditions.slots])
 
-    def accept(self, line: Line) -> None:
+    def accept(self, line: Line, around: Surroundings) -> None:
         """Append a line to the context."""
-        walker = self.cursor.copy()
-        self.context.append(self._advance(self.tokenizer.encode_line(line, self.cursor, self.meters), walker))
+        self.context.append(self._read(line, self.cursor, around))
 
     def sample(
-        self, words: Line, constraints: LineConstraints, count: int, rhythm: Hypothesis | None = None
+        self,
+        words: Line,
+        constraints: LineConstraints,
+        around: Surroundings,
+        count: int,
+        *,
+        opening: Sequence[Syllable] = (),
+        rhythm: Hypothesis | None = None,
     ) -> Job[list[Hypothesis]]:
-        """Draw `count` settings of the next line, and return the distinct ones. With `rhythm`, draw only pitches.
+        """Draw `count` settings of the next line, and return the distinct ones.
 
-        A token that the constraints or the rhythm force shares a forward pass with the token drawn before it.
+        They all start with the notes of `opening`. With `rhythm`, only pitches are drawn. A token that is forced
+        shares a forward pass with the token drawn before it.
         """
         start, context = self.cursor.copy(), self._context_tokens(_TOKENS_A_SYLLABLE * len(words.syllables))
-        trunk = context + self._advance([self.tokenizer.id(Kind.SEQ)], start)
-        trunk += self._advance(self.tokenizer.bar_tokens(constraints.window.earliest, start, self.meters), start)
+        trunk = context + self._advance([self.tokenizer.id(Kind.SEQ)], start, around)
+        trunk += self._advance(
+            self.tokenizer.bar_tokens(constraints.window.earliest, start, self.meters), start, around
+        )
+        given = self.tokenizer.encode_line(Line([*opening]), start.copy(), self.meters)[1:]
         mask, known = TokenMask(self.tokenizer, constraints, start.syllable), len(self.cache)
 
         tokens, positions = trunk[known:], list(range(known, len(trunk)))
@@ -126,12 +136,11 @@ class Decoder:
                         if mask.done(cursor):
                             finished.append(branch)
                             break
-                        tokens.append(self._token(ids[-1], cursor))
+                        tokens.append(self._token(ids[-1], cursor, around))
                         positions.append(len(trunk) + len(ids) - 1)
                         owners.append(bits)
-                    allowed = (
-                        [rhythm.ids[len(ids)]] if rhythm and cursor.kind is not Kind.BEAT else mask.allowed(cursor)
-                    )
+                    forced = rhythm.ids if rhythm and cursor.kind is not Kind.BEAT else given
+                    allowed = forced[len(ids) : len(ids) + 1] or mask.allowed(cursor)
                     asking.append(branch)
                     choices.append((len(tokens) - 1, allowed, len(branch.members) * (len(allowed) > 1)))
                     if len(allowed) > 1:
@@ -148,24 +157,44 @@ class Decoder:
         self.cache.cut(len(context))
         return [self._hypothesis(words, branch, start) for branch in sorted(finished, key=lambda x: x.members)]
 
+    def score_next(
+        self, lines: Sequence[Line], around: Surroundings, following: Line, ahead: Surroundings
+    ) -> Job[list[float]]:
+        """Return, for each candidate for the next line, the loss in nats of the line that is to follow it."""
+        context = [token for line in self.context for token in line]
+        tokens, positions = context[len(self.cache) :], list(range(len(self.cache), len(context)))
+        owners, choices = [_EVERYONE] * len(tokens), list[Choice]()
+        for number, line in enumerate(lines):
+            cursor = self.cursor.copy()
+            own = self._read(line, cursor, around)
+            then = self._read(following, cursor, replace(ahead, echo=line, relation=Relation.ONE_BACK))
+            choices += [(len(tokens) + len(own) + place, [token[0]], 0) for place, token in enumerate(then[1:])]
+            tokens += own + then
+            positions += range(len(context), len(context) + len(own + then))
+            owners += [1 << number] * len(own + then)
+        answers = yield DecodeRequest(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
+        self.cache.cut(len(context))
+        return np.bincount([owners[row].bit_length() - 1 for row, _, _ in choices], [x for x, _ in answers]).tolist()
+
     def _hypothesis(self, words: Line, branch: _Branch, start: Cursor) -> Hypothesis:
         cursor = replace(start, kind=Kind.PAD)
         sung = self.tokenizer.decode_lines([self.tokenizer.id(Kind.SEQ), *branch.ids], cursor).syllables
-        syllables = [
-            Syllable(word.text, word.word_end, slot.notes, word.reading)
-            for word, slot in zip(words.syllables, sung, strict=True)
-        ]
+        syllables = [replace(word, notes=slot.notes) for word, slot in zip(words.syllables, sung, strict=True)]
         return Hypothesis(replace(words, syllables=syllables), branch.ids, branch.mask_penalty)
 
-    def _token(self, token: int, cursor: Cursor) -> Token:
-        return token, self.conditions.syllable_at(cursor), *clock(cursor)
+    def _token(self, token: int, cursor: Cursor, around: Surroundings) -> Token:
+        return token, self.conditions.syllable_at(cursor), *around.conditions(cursor)
 
-    def _advance(self, ids: Iterable[int], cursor: Cursor) -> list[Token]:
+    def _read(self, line: Line, cursor: Cursor, around: Surroundings) -> list[Token]:
+        """Move a cursor past a line, and return the line's tokens."""
+        return self._advance(self.tokenizer.encode_line(line, cursor.copy(), self.meters), cursor, around)
+
+    def _advance(self, ids: Iterable[int], cursor: Cursor, around: Surroundings) -> list[Token]:
         """Move a cursor past some ids, and return them as tokens."""
         tokens = []
         for token in ids:
             self.tokenizer.advance(cursor, token)
-            tokens.append(self._token(token, cursor))
+            tokens.append(self._token(token, cursor, around))
         return tokens
 
     def _context_tokens(self, room: int) -> list[Token]:
@@ -181,6 +210,7 @@ class Decoder:
         table = np.array(tokens)
         syllables = table[:, 1]
         conditions = self.conditions.of_tokens(syllables, table[:, 2:])
+        conditions[:, self.hidden] = ABSENT
         return np.concatenate(
             [table[:, :1], np.array(positions)[:, None], self.lines_and_slots[syllables], conditions], 1
         )

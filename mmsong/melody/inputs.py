@@ -11,12 +11,13 @@ from mmsong import languages
 from mmsong.languages.base import Prosody
 from mmsong.languages.labels import labelled
 from mmsong.melody import conditions
-from mmsong.melody.conditions import ABSENT, ATTRIBUTE_COLUMNS, CLASSES, CLOCK, COLUMN, TABLE, class_of, clock
+from mmsong.melody.conditions import ABSENT, ATTRIBUTE_COLUMNS, CLASSES, CLOCK, COLUMN, TABLE, class_of
 from mmsong.melody.config import MelodyConfig
+from mmsong.melody.surroundings import Changes, measure_surroundings
 from mmsong.melody.vocabulary import Vocabulary
 from mmsong.metrics.attributes import NAMES, line_attributes
-from mmsong.song import Key, Song
-from mmsong.song.labels import EMOTIONS
+from mmsong.song import Key, Song, Syllable
+from mmsong.song.labels import EMOTIONS, wording
 from mmsong.song.transforms import shift_key, shift_line
 from mmsong.tokenizers import octuple
 from mmsong.tokenizers.remi_aligned import RemiAligned
@@ -66,7 +67,7 @@ class SyllableConditions:
     def of_tokens(
         self, token_syllables: Sequence[int] | np.ndarray, clocks: Sequence[tuple[int, ...]] | np.ndarray
     ) -> np.ndarray:
-        """Return the conditions (tokens, conditions) of tokens, given each one's syllable and `conditions.clock`."""
+        """Return the conditions (tokens, conditions), given each token's syllable and the output of `Surroundings`."""
         rows = self.rows[token_syllables]
         rows[:, CLOCK] = clocks
         return rows
@@ -128,7 +129,7 @@ def _words(song: Song, prosody: Sequence[Prosody], sung: np.ndarray, left: np.nd
     word_place = np.where(worded, 2 * np.roll(ends, 1) + ends, ABSENT)
     stress = np.array([ABSENT if item.stress is None else item.stress for item in prosody])
     tone = np.array([first_tone + item.tone if item.tone else ABSENT for item in prosody])
-    marks = np.array([_punctuation(syllable.text) for syllable in syllables])
+    marks = np.array([_punctuation(syllable) for syllable in syllables])
     return {
         "stress": stress,
         "next_stress": neighbour(stress, 1),
@@ -144,8 +145,8 @@ def _words(song: Song, prosody: Sequence[Prosody], sung: np.ndarray, left: np.nd
     }
 
 
-def _punctuation(text: str) -> int:
-    last = text.rstrip("\"'”’»)」』")[-1:]
+def _punctuation(syllable: Syllable) -> int:
+    last = "," if syllable.space_after else syllable.text.rstrip("\"'”’»)」』")[-1:]
     return next((i for i, marks in enumerate((",;:—，、；：", ".!。！…", "?？")) if last and last in marks), ABSENT)
 
 
@@ -222,11 +223,13 @@ def encode(
     )
     tokenizer = RemiAligned.preset(config.tokenizer)
     cursor = tokenizer.cursor(song.meters[0] if song.meters else None)
+    changes, words = Changes.of(song, tokenizer.grid, tune.shift), [wording(line) for line in song.lines]
+    surroundings = measure_surroundings(tune.song, changes, words)
     token_syllables, clocks = [], []
     for token in tune.tokens.tolist():
         tokenizer.advance(cursor, token)
         token_syllables.append(syllables.syllable_at(cursor))
-        clocks.append(clock(cursor))
+        clocks.append(surroundings[syllables.lines[token_syllables[-1]]].conditions(cursor))
     return EncodedSong(tune, syllables, np.array(token_syllables), np.array(clocks, dtype=np.int16), pieces)
 
 
@@ -243,8 +246,9 @@ def windows(encoded: EncodedSong, max_tokens: int) -> list[Window]:
 
 def examples(song: Song, config: MelodyConfig, vocabulary: Vocabulary, hidden: Collection[str] = ()) -> list[Window]:
     """Turn a song into windows for `MelodyModel.collate`, without the `hidden` conditions or groups."""
+    song = labelled(song)
     melody, pieces = tokenize_melody(song, config), [vocabulary.encode(line.text) for line in song.lines]
-    encoded = encode(labelled(song), languages.analyse(song), melody, config, pieces)
+    encoded = encode(song, languages.analyse(song), melody, config, pieces)
     return [replace(window, hidden=hidden) for window in windows(encoded, config.max_tokens)]
 
 

@@ -1,8 +1,7 @@
 """Writes a song line by line. A line reuses an earlier tune, or is the best of several sampled candidates."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -14,23 +13,42 @@ from mmsong.melody.conditions import select
 from mmsong.melody.config import MelodyDecoding
 from mmsong.melody.constraints import LineConstraints, TimeWindow
 from mmsong.melody.decoding import Decoder, Hypothesis, Job
+from mmsong.melody.harmony import ChordPlan, without_sheet
 from mmsong.melody.planner import ResolvedPlan
+from mmsong.melody.surroundings import Relation, Surroundings, anchor, find_answer, likeness, shape
+from mmsong.melody.timeline import Timeline
 from mmsong.metrics.attributes import NAMES
-from mmsong.song import Line
+from mmsong.song import Line, Note, Song, Syllable
 from mmsong.song.labels import wording
-from mmsong.song.sections import tune_sources
-from mmsong.song.transforms import shift_key, shift_line
+from mmsong.song.transforms import map_notes, shift_key, shift_line
 from mmsong.song.underlay import refittings
+from mmsong.tokenizers.remi_aligned import TICKS_PER_QUARTER
 
 _HEIGHT, _HALF_STEPS, _PACE, _MELISMA = (NAMES.index(name) for name in ("PM", "CM", "ND", "Align"))
-_LENGTHS = [NAMES.index(name) for name in ("DM", "DV", "DR", "MCD")]
 _PITCHED = np.isin(NAMES, [row.name for row in select(["pitch"])])
+_BLUE_NOTES = (3, 10)
+
+
+@dataclass(frozen=True)
+class LineRequest:
+    """A line to be sampled: its number from 0, its time, and what the model is told of its surroundings.
+
+    Its first syllables may be given as the `opening`. With `following`, candidates are also ranked by how well they
+    lead into that line.
+    """
+
+    index: int
+    window: TimeWindow
+    surroundings: Surroundings
+    opening: Sequence[Syllable] = ()
+    following: tuple[Line, Surroundings] | None = None
 
 
 class MelodyPipeline:
     """Writes one take. Times are in tokenizer steps, and pitches are transposed to the model's key.
 
-    With `copying`, learned features give each line its tune, so the rules of form and scale are off.
+    With `copying`, learned features give each line its tune, so the rules of form and scale are off. `base` is the song
+    that is kept or continued.
     """
 
     def __init__(
@@ -41,133 +59,258 @@ class MelodyPipeline:
         decoding: MelodyDecoding,
         *,
         copying: bool = False,
+        base: Song | None = None,
     ) -> None:
         self.decoder, self.plan, self.prosody = decoder, plan, prosody
         self.decoding, self.copying = decoding, copying
         self.grid, self.edges = decoder.tokenizer.grid, decoder.config.edges
-        keys = [shift_key(plan.song.keys[0], plan.shift)]
-        self.song = replace(plan.song, ticks_per_quarter=self.grid, meters=list(decoder.meters), keys=keys)
-        self.section_ends = set(accumulate(len(section) for section in self.song.sections))
-        self.lines: list[Line] = []
-        self.sources = tune_sources(self.song)
-        # The last line closes on the tonic, and so must any line that it takes its tune from.
-        self.closing = [len(self.sources) - 1]
-        while (source := self.sources[self.closing[-1]]) is not None:
+        in_steps = replace(plan.song, ticks_per_quarter=self.grid, meters=list(decoder.meters))
+        self.song = replace(in_steps, keys=[shift_key(plan.song.keys[0], plan.shift)])
+        self.harmony = ChordPlan(in_steps, plan.progressions, plan.shift, base)
+        self.timeline = Timeline(self.song, plan)
+        self.bar, self.lines, self.sections = self.timeline.bar, self.timeline.lines, self.timeline.sections
+        self.firsts = [0, *accumulate(len(line.syllables) for line in self.song.lines)]
+        self.section_ends = {max(set(lines) - plan.ad_libs) for lines in set(self.sections)}
+        # The last line closes on the tonic, and so must the end of each section that it takes its tune from.
+        self.closing = [max(self.section_ends)]
+        while (source := plan.sources[self.closing[-1]]) is not None and source in self.section_ends:
             self.closing.append(source)
 
-    def append(self, line: Line) -> None:
-        """Append a line to the song."""
-        self.decoder.accept(line)
-        self.lines.append(line)
+    def append(self, line: Line, surroundings: Surroundings, *, fixed: bool = False) -> None:
+        """Append a line to the song. The notes of a `fixed` line are the user's."""
+        self.decoder.accept(line, surroundings)
+        self.timeline.append(line, surroundings.phrase, fixed=fixed)
 
-    def write_song(self, report: Callable[[int], None], *, breathe: bool = False) -> Job[list[Line]]:
+    def write_song(
+        self, report: Callable[[int], None], opening: Sequence[Line] = (), *, breathe: bool = False
+    ) -> Job[list[Line]]:
         """Write every line, and call `report` with the number of lines after each.
 
-        With `breathe`, even a line whose note lengths are all given is shortened for a breath.
+        The song starts with the `opening`, whose last line may be unfinished. With `breathe`, even a line whose note
+        lengths are all given is shortened for a breath.
         """
         free = self.decoding.musical and not self.copying
-        for index in range(len(self.song.lines)):
-            self.append((self._reuse(index) if free else None) or (yield from self.write_line(index)))
+        for index, words in enumerate(self.song.lines):
+            given = opening[index] if index < len(opening) else None
+            request = self._request(index, given)
+            if given and len(given.syllables) == len(words.syllables):
+                line = given
+            elif not given and index in self.plan.ad_libs:
+                line = self._ad_lib(index)
+            elif not given and free and (reused := self._reuse(request)):
+                request, line = reused
+                line = (yield from self.write_line(request)) if request.opening else line
+            else:
+                line = yield from self.write_line(request)
+            self.append(line, request.surroundings, fixed=line is given)
             report(len(self.song.lines))
-        return self._with_breaths(breathe) if free else self.lines
+        lines = self.timeline.with_breaths(always=breathe) if free else self.lines
+        return [form.soften_brackets(line, self.decoding.backing_velocity) for line in lines]
 
-    def write_line(self, index: int, window: TimeWindow | None = None) -> Job[Line]:
-        """Sample the next line: choose the best of some rhythms, then the best of as many tunes in that rhythm."""
-        words, constraints, asked = self.song.lines[index], self._constraints(index, window), self.plan.asked[index]
-        decoding, controlled = self.decoding, np.isfinite(asked).any() and not self.copying
+    def new_song(self, lines: Sequence[Line], *, harmonise: bool) -> Song:
+        """Return the finished lines as a song with its chords, without an empty first bar."""
+        lines = [shift_line(line, -self.plan.shift) for line in lines]
+        chords = self.harmony.finish(lines, harmonise=harmonise)
+        empty = self.bar * (self.decoding.musical and lines[0].notes[0].onset >= self.bar and not lines[0].lead_in)
+        chords = [x for x, then in zip(chords, [*chords[1:], None], strict=False) if not then or then.onset > empty]
+        scale = TICKS_PER_QUARTER // self.grid
+        return replace(
+            self.plan.song,
+            lines=[self.in_ticks(shift_line(line, ticks=-empty), TICKS_PER_QUARTER) for line in lines],
+            chords=[replace(chord, onset=max(0, chord.onset - empty) * scale) for chord in chords],
+        )
+
+    def in_ticks(self, line: Line, ticks_per_quarter: int) -> Line:
+        """Convert a line from tokenizer steps to a song's ticks. A chord sheet's chords have done their work."""
+
+        def convert(note: Note) -> Note:
+            onset, end = (step * ticks_per_quarter // self.grid for step in (note.onset, note.end))
+            return replace(note, onset=onset, duration=end - onset)
+
+        return map_notes(without_sheet(line), convert)
+
+    def write_line(self, request: LineRequest) -> Job[Line]:
+        """Sample a line: choose the best of some rhythms, then the best of as many tunes in that rhythm."""
+        index, decoding, constraints = request.index, self.decoding, self._constraints(request)
+        asked, given = self.plan.asked[index], (self.song.lines[index], constraints, request.surroundings)
+        controlled = np.isfinite(asked).any() and not self.copying
         count = decoding.controlled_candidates if controlled else decoding.candidates
-        rhythms = yield from self.decoder.sample(words, constraints, count)
+        rhythms = yield from self.decoder.sample(*given, count, opening=request.opening)
         if count == 1:
             return rhythms[0].line
 
-        def best(hypotheses: list[Hypothesis], cost: Callable[[Line], float], controls: np.ndarray) -> Hypothesis:
+        def best(hypotheses: list[Hypothesis], own: Sequence[float], controls: np.ndarray) -> Hypothesis:
             lines, wanted = [x.line for x in hypotheses], np.where(controls, asked, np.nan)
             misses = costs.control_costs(lines, wanted, self.song, decoding, self.edges)
-            faults = np.array([cost(x.line) + decoding.mask_penalty * x.mask_penalty for x in hypotheses])
+            faults = np.add(own, [decoding.mask_penalty * x.mask_penalty for x in hypotheses])
             if constraints.closing:
                 faults += [costs.cadence_cost(line, self.song, decoding) for line in lines]
             weight = 1 - decoding.control_priority * np.isfinite(asked[controls]).mean()
-            return hypotheses[np.argmin(misses + weight * faults)]
+            totals = misses + weight * faults
+            return hypotheses[np.argmax(totals <= totals.min() + decoding.tolerance * (not controlled))]
 
-        rhythm = best(rhythms, partial(self._rhythm_cost, index, free=window is None), ~_PITCHED)
-        tunes = yield from self.decoder.sample(words, constraints, count, rhythm)
-        return best(tunes, partial(self._pitch_cost, index), _PITCHED).line
+        rhythm = best(rhythms, [self._rhythm_cost(request, x.line) for x in rhythms], ~_PITCHED)
+        tunes = yield from self.decoder.sample(*given, count, opening=request.opening, rhythm=rhythm)
+        faults = [self._pitch_cost(request, x.line) for x in tunes]
+        if request.following:
+            nats = yield from self.decoder.score_next([x.line for x in tunes], request.surroundings, *request.following)
+            faults = [fault + decoding.next_line * x for fault, x in zip(faults, nats, strict=True)]
+        return best(tunes, faults, _PITCHED).line
 
-    def _rhythm_cost(self, index: int, line: Line, *, free: bool) -> float:
-        idle = form.idle_bars(line, self.decoder.cursor.bar_length, self.grid) if free and not self._timed(index) else 0
-        return costs.rhythm_cost(line, self.prosody[index], self.song, self.decoding) + self.decoding.idle_bar * idle
+    def _echo(self, index: int) -> tuple[Line | None, Relation]:
+        """Choose the earlier line that a new one repeats, varies or answers."""
+        source, words = self.plan.sources[index], self.song.lines[index]
+        if source is not None and self._same_controls(index, source):
+            if wording(words) == wording(self.lines[source]):
+                return self.lines[source], Relation.REPEAT
+            if 2 * abs(len(words.syllables) - len(self.lines[source].syllables)) <= len(words.syllables):
+                return self.lines[source], Relation.VARIANT
+        return self.answered(index)
 
-    def _pitch_cost(self, index: int, line: Line) -> float:
+    def answered(self, index: int) -> tuple[Line | None, Relation]:
+        """Choose the recent line of its section that a line answers. The model decides how closely."""
+        answered = find_answer(self.song, index, self.plan.ad_libs)
+        if not answered or self._twice_sung(answered[0]):
+            return None, Relation.REPEAT
+        return self.lines[answered[0]], answered[1]
+
+    def _twice_sung(self, index: int) -> bool:
+        """Tell whether a line's tune is sung again in its section already. A third time would be dull."""
+        others = (
+            other for other in self.sections[index] if index != other < len(self.lines) and abs(other - index) < 4
+        )
+        shapes = [shape(self.lines[x], self.timeline.anchors[x]) for x in (index, *others)]
+        return any(likeness(shapes[0], other) >= self.decoding.same_tune for other in shapes[1:])
+
+    def _request(self, index: int, given: Line | None) -> LineRequest:
+        """Place the next line in time, after the lines so far and under its chords."""
+        opening, end = given.syllables if given else [], self.decoder.cursor.end
+        if given:
+            start, window = anchor(self.song, given), TimeWindow(given.notes[0].onset, given.notes[0].onset)
+        elif self.decoding.musical:
+            start, window = self.timeline.entry()
+        else:
+            start, window = form.round_up(end, self.bar), TimeWindow(end, end + self._longest_free_rest())
+        if index == self.sections[index].start:
+            self.harmony.open_section(self.sections[index], start)
+        if phrase := self.timeline.phrase(start):
+            free, left = (
+                given.notes[-1].end if given else window.earliest,
+                len(self.song.lines[index].syllables) - len(opening),
+            )
+            window = replace(window, deadline=self.timeline.deadline(phrase, free, left))
+        around = Surroundings(self.firsts[index + 1], self.harmony.changes, phrase, *self._echo(index))
+        return LineRequest(index, window, around, opening)
+
+    def _longest_free_rest(self) -> int:
+        return self.bar * (2 if self.decoder.tokenizer.true_bars else 1)
+
+    def _rhythm_cost(self, request: LineRequest, line: Line) -> float:
+        index, around, weights = request.index, request.surroundings, self.decoding
+        cost = costs.rhythm_cost(line, self.prosody[index], self.song, weights)
+        if around.phrase:
+            return cost + costs.phrase_cost(line, around, self.bar, self.grid, weights, last=index in self.section_ends)
+        if request.window.deadline is None and not self.timeline.timed(index):
+            start = anchor(self.song, line)
+            idle = form.free_span(line, start, self.bar, self.grid) - (line.notes[-1].onset - start) / self.bar
+            cost += weights.idle_bar * max(0.0, idle - 1)
+        return cost
+
+    def _pitch_cost(self, request: LineRequest, line: Line) -> float:
+        index, weights = request.index, self.decoding
         return (
-            costs.pitch_cost(line, self.lines, self.song, self.decoding, ends_section=index + 1 in self.section_ends)
-            + costs.tone_cost(line, self.prosody[index], self.song, self.decoding)
-            + costs.height_cost(line, self.plan.planned[index, _HEIGHT], self.decoding)
+            costs.pitch_cost(line, self.lines, self.song, weights, ends_section=index in self.section_ends)
+            + costs.tone_cost(line, self.prosody[index], self.song, weights)
+            + costs.height_cost(line, self.plan.planned[index, _HEIGHT], weights)
+            + costs.echo_cost(line, request.surroundings, self.bar, weights)
+            + self._chord_cost(index, line)
         )
 
-    def _constraints(self, index: int, window: TimeWindow | None) -> LineConstraints:
-        plan, syllables, cursor = self.plan, self.song.lines[index].syllables, self.decoder.cursor
-        known, key = set(self.decoder.tokenizer.pitches), self.song.keys[0]
+    def _setting_cost(self, index: int, line: Line) -> float:
+        given = self.prosody[index], self.song, self.decoding
+        return costs.rhythm_cost(line, *given) + costs.tone_cost(line, *given)
+
+    def _chord_cost(self, index: int, line: Line) -> float:
+        if not (chords := self.harmony.under(line, self.firsts[index])):
+            return 0.0
+        return costs.chord_cost(
+            replace(self.song, lines=[shift_line(line, -self.plan.shift)], chords=chords), self.decoding
+        )
+
+    def _constraints(self, request: LineRequest) -> LineConstraints:
+        index, window, plan = request.index, request.window, self.plan
+        syllables, key = self.song.lines[index].syllables, self.song.keys[0]
+        known = set(self.decoder.tokenizer.pitches)
         pitches = [pitch for pitch in range(plan.low, plan.high + 1) if pitch in known]
         if not any(pitch % 12 in key.scale for pitch in pitches):
             raise MmsongError("this model knows no note of the key in that range. Give a `range=` nearer to C4.")
-        bar = cursor.bar_length
-        if not self.decoding.musical and window is None:
-            longest = 2 * bar if self.decoder.tokenizer.true_bars else bar
-            window, rests = TimeWindow(cursor.end, cursor.end + longest), [longest] * len(syllables)
-            return LineConstraints(pitches, window, rests, self.decoding.unmusical_melisma, longest)
+        if not (self.decoding.musical or window.among_kept):
+            longest = self._longest_free_rest()
+            return LineConstraints(
+                pitches, window, [longest] * len(syllables), self.decoding.unmusical_melisma, longest
+            )
         given = np.isfinite(plan.asked[index])
         if not (self.copying or given[_HALF_STEPS]):
-            pitches = [pitch for pitch in pitches if pitch % 12 in key.scale]
-        closes = index in self.closing[: 1 if window else None] and not self.copying
-        rest = bar if given[_PACE] else self.decoding.longest_rest * self.grid
+            end = window.deadline or window.latest + len(syllables) * self.grid
+            scale = key.scale | self.harmony.pitch_classes(
+                self.firsts[index], self.firsts[index + 1], window.earliest, end
+            )
+            scale |= {(key.tonic + x) % 12 for x in _BLUE_NOTES if self.song.style in self.decoding.blue_styles}
+            pitches = [pitch for pitch in pitches if pitch % 12 in scale]
+        rest = self.decoder.cursor.bar_length if given[_PACE] else self.decoding.longest_rest * self.grid
         return LineConstraints(
             pitches=pitches,
-            window=window or self._window(index),
+            window=window,
             rests=[0, *(rest * syllable.word_end for syllable in syllables[:-1])],
             melisma=self.decoding.controlled_melisma if given[_MELISMA] else self.decoding.melisma,
-            closing=[pitch for pitch in pitches if pitch % 12 == key.tonic and closes],
+            closing=[pitch for pitch in pitches if pitch % 12 == key.tonic and self._closes(request)],
             tidy=True,
         )
 
-    def _timed(self, index: int) -> bool:
-        """Tell whether the user gave any control of a line's note lengths."""
-        return bool(np.isfinite(self.plan.asked[index, _LENGTHS]).any())
+    def _closes(self, request: LineRequest) -> bool:
+        """Tell whether a line must end on the tonic. Among rewritten lines, only the song's last must."""
+        return request.index in self.closing[: 1 if request.window.among_kept else None] and not self.copying
 
-    def _window(self, index: int) -> TimeWindow:
-        bar = self.decoder.cursor.bar_length
-        if not self.lines:
-            return TimeWindow(0, bar - self.grid // 4)
-        if self._timed(index - 1):
-            earliest = form.after_breath(self.lines[-1], self.grid)
-            return TimeWindow(earliest, earliest + bar + self.grid)
-        return TimeWindow(*form.next_start(self.lines[-1], bar, self.grid)[1:])
+    def _same_controls(self, index: int, other: int) -> bool:
+        return np.allclose(self.plan.asked[index], self.plan.asked[other], rtol=0.01, equal_nan=True)
 
-    def _reuse(self, index: int) -> Line | None:
-        """Reuse the tune of the line's source, if the words fit it and both lines have the same controls."""
-        source, words, asked = self.sources[index], self.song.lines[index], self.plan.asked
-        if source is None or not np.allclose(asked[index], asked[source], rtol=0.01, equal_nan=True):
+    def _ad_lib(self, index: int) -> Line:
+        """Answer the last line in the gap after it, from whichever eighth suits the words."""
+        ways = [
+            form.answer(self.lines[-1], self.song.lines[index], x, self.grid) for x in self.timeline.ad_lib_starts()
+        ]
+        return min(ways, key=lambda line: self._setting_cost(index, line))
+
+    def _reuse(self, request: LineRequest) -> tuple[LineRequest, Line] | None:
+        """Reuse the tune of the line's source, if the words and chords fit it and both lines have the same controls.
+
+        The request that comes back has an opening if the tune needs a new ending.
+        """
+        index, around, weights = request.index, request.surroundings, self.decoding
+        if (source := self.plan.sources[index]) is None or not self._same_controls(index, source):
             return None
-        tune, bar = self.lines[source], self.decoder.cursor.bar_length
-        distance = -((tune.notes[0].onset - self._window(index).earliest) // bar) * bar
-        if source and self.sources[index - 1] == source - 1:
-            # Keep the old distance from the line before, unless that leaves no breath or a gap of over two bars.
-            old = form.anchor(self.lines[-1], bar) - form.anchor(self.lines[source - 1], bar)
-            if 0 <= tune.notes[0].onset + old - form.after_breath(self.lines[-1], self.grid) <= 2 * bar:
-                distance = old
-        ways = refittings(shift_line(tune, ticks=distance), words, self.grid // 4, self.decoding.max_edits)
-        given = self.prosody[index], self.song, self.decoding
-        ranked = [(costs.rhythm_cost(x, *given) + costs.tone_cost(x, *given), edits, x) for x, edits in ways]
+        tune, delay = self.timeline.moved(source, around.phrase, request.window.earliest)
+        same = self.timeline.words[index] == self.timeline.words[source]
+        if delay and not same:
+            return None
+        ways = refittings(tune, self.song.lines[index], self.grid // 4, weights.max_edits)
+        ranked = [(self._setting_cost(index, x), edits, x) for x, edits in ways]
         if not ranked:
             return None
-        fault, _, line = min(ranked, key=lambda item: item[0] + self.decoding.edit * item[1])
-        return line if wording(words) == wording(tune) or fault < self.decoding.reuse_limit else None
-
-    def _with_breaths(self, breathe: bool) -> list[Line]:
-        """Hold each line's last note and leave a breath after it, except where the user fixed the note lengths."""
-        lines, bar = [shift_line(line) for line in self.lines], self.decoder.cursor.bar_length
-        for index, (line, following) in enumerate(zip(lines, [*lines[1:], None], strict=True)):
-            last = form.hold_last_note(line.notes[-1], following, bar, self.grid)
-            cut = last.duration < line.notes[-1].duration
-            if not self._timed(index) or (cut and (breathe or np.isnan(self.plan.asked[index, _LENGTHS]).any())):
-                line.syllables[-1].notes[-1] = last
-        return lines
+        fault, _, line = min(ranked, key=lambda item: item[0] + weights.edit * item[1])
+        clash = self._chord_cost(index, line) - self._chord_cost(source, self.lines[source])
+        if clash + (fault - self._setting_cost(source, self.lines[source])) * (not same) >= weights.reuse_limit:
+            return None
+        if around.phrase:
+            around = replace(around, phrase=replace(around.phrase, anchor=around.phrase.anchor + delay))
+        count, onset = len(line.syllables), line.notes[0].onset
+        must_close = self._closes(request) and line.notes[-1].pitch % 12 != self.song.keys[0].tonic
+        ends_hook = index in self.section_ends and source in self.sections[index] and count > 4
+        if not (must_close or ends_hook):
+            return replace(request, surroundings=around), line
+        opening = line.syllables[: count - max(1, (count - 1) // 4)]
+        deadline = form.round_up(
+            max(line.notes[-1].end + self.grid * must_close, request.window.deadline or 0), self.grid // 4
+        )
+        around = replace(around, relation=Relation.VARIANT)
+        return (LineRequest(index, TimeWindow(onset, onset, deadline), around, opening), line) if opening else None

@@ -1,13 +1,18 @@
 """Fills in what a plan leaves out, from the lyrics and their sections, and converts it to the model's units."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mmsong.arrange.progressions import Progression
 from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
+from mmsong.melody import form
 from mmsong.melody.config import MelodyConfig, MelodyDecoding
+from mmsong.melody.harmony import key_of_chords
 from mmsong.melody.inputs import normal_shift
+from mmsong.metrics.attributes import NAMES
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps
 from mmsong.song import Key, Meter, Song, Tempo, pitch_name
@@ -15,6 +20,7 @@ from mmsong.song import Key, Meter, Song, Tempo, pitch_name
 DEFAULT_RANGE = (57, 76)
 _KEYS = {False: ("C", "D", "Eb", "F", "G"), True: ("Am", "Bm", "Cm", "Dm", "Em")}
 _TEMPOS = {"negative": 80, "neutral": 96, "positive": 108}
+_RHYTHM = [NAMES.index(name) for name in ("DM", "DV", "DR", "MCD", "ND")]
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,9 @@ class ResolvedPlan:
     """A complete plan. `song` has the words, with every label, the key, the metre and the tempo.
 
     Pitches are in the model's key, `shift` semitones above the song's. `asked` (lines, 12) has the attribute values
-    that the user gave, and NaN elsewhere. `planned` adds the planner's own.
+    that the user gave, and NaN elsewhere. `planned` adds the planner's own. `progressions` has the chords of the
+    sections that were given some, by their first lines. `sources` names the line whose tune each should take. `spans`
+    are each line's bars, or None where its rhythm decides them. `paces` are in syllables a quarter note, by section.
     """
 
     song: Song
@@ -32,10 +40,20 @@ class ResolvedPlan:
     centre: float
     asked: np.ndarray
     planned: np.ndarray
+    progressions: dict[int, Progression]
+    paces: dict[str | None, float]
+    ad_libs: set[int] = field(default_factory=set)
+    sources: list[int | None] = field(default_factory=list)
+    spans: list[int | None] = field(default_factory=list)
 
 
 def resolve_plan(
-    lyrics: Song, plan: Plan, config: MelodyConfig, decoding: MelodyDecoding, rng: np.random.Generator
+    lyrics: Song,
+    plan: Plan,
+    progressions: dict[int, Progression],
+    config: MelodyConfig,
+    decoding: MelodyDecoding,
+    rng: np.random.Generator,
 ) -> ResolvedPlan:
     """Complete a plan. With `decoding.musical`, lines without a height get one, so that a chorus lies higher."""
     song = _with_defaults(lyrics, plan, config, rng)
@@ -86,7 +104,48 @@ def resolve_plan(
         planned = np.where(np.isnan(planned), typical, planned)
     asked[:, 0] += shift
     planned[:, 0] += shift
-    return ResolvedPlan(song, shift, low + shift, high + shift, centre + shift, asked, planned)
+    paces = _paces(song, config, decoding, rng) if decoding.musical else {}
+    pitches = low + shift, high + shift, centre + shift
+    return with_form(ResolvedPlan(song, shift, *pitches, asked, planned, progressions, paces), decoding)
+
+
+def with_form(
+    plan: ResolvedPlan, decoding: MelodyDecoding, *, pace: float | None = None, given: Mapping[int, int] | None = None
+) -> ResolvedPlan:
+    """Plan which lines repeat which, and each line's bars. `pace` replaces the first section's, and scales the rest."""
+    song, timed = plan.song, np.isfinite(plan.asked[:, _RHYTHM]).any(1) | (not plan.paces)
+    ad_libs = {index for index in form.find_ad_libs(song) if not timed[index - 1 : index + 1].any()}
+    ad_libs -= set(range(len(given) + 1) if given is not None else ())
+    sources = form.lead_sources(song, ad_libs)
+    spans: list[int | None] = [None] * len(song.lines)
+    if not timed.all():
+        scale = pace / plan.paces[song.lines[0].section] if pace else 1
+        paces = [scale * plan.paces[line.section] for line in song.lines]
+        planned = form.plan_spans(song, paces, sources, ad_libs, given or {}, decoding)
+        spans = [None if free else span for free, span in zip(timed, planned, strict=True)]
+    return replace(plan, ad_libs=ad_libs, sources=sources, spans=spans)
+
+
+def _paces(
+    song: Song, config: MelodyConfig, decoding: MelodyDecoding, rng: np.random.Generator
+) -> dict[str | None, float]:
+    """Draw each kind of section's syllables a quarter note, around the style's. A model without `bars` has none."""
+    if not config.paces:
+        return {}
+    usual = config.paces.get(f"{song.style} {song.language}") or config.paces.get(song.style or "")
+    tempo, pace = usual or np.median(list(config.paces.values()), 0)
+    pace *= (tempo / song.tempos[0].bpm) ** 0.5  # A faster song has fewer syllables a beat, but more a second.
+    labels = dict.fromkeys(line.section for line in song.lines)
+    return {x: pace * decoding.section_paces.get(x or "", 1) * rng.lognormal(0, decoding.pace_noise) for x in labels}
+
+
+def with_sheet_settings(plan: Plan, sheet: Song, symbols: Sequence[str]) -> Plan:
+    """Fill a plan from the song or the chord sheet whose chords are used. Failing that, its chords give the key."""
+    key = plan.key or (sheet.key and replace(sheet.key, onset=0)) or key_of_chords(symbols)
+    meter = plan.meter or next((replace(meter, onset=0) for meter in sheet.meters), None)
+    return replace(
+        plan, key=key, meter=meter, tempo=plan.tempo or next((min(max(x.bpm, 10), 500) for x in sheet.tempos), None)
+    )
 
 
 def with_labels(lyrics: Song, plan: Plan) -> Song:
@@ -119,7 +178,7 @@ def _check_parts(song: Song, plan: Plan) -> None:
             "Remove it, or use `like=`, which fits one song's plan to other words."
         )
     sections = dict.fromkeys(str(line.section).lower() for line in song.lines)
-    if missing := [name for name in plan.sections if name not in sections]:
+    if missing := [name for name in (*plan.sections, *plan.chords) if name and name not in sections]:
         raise MmsongError(
             f"the plan has a section {missing[0]!r}, and the lyric has only {', '.join(sections)}. "
             f"Put a header such as [{missing[0].title()}] above its lines."
@@ -135,10 +194,11 @@ def _range_around(heights: list[float], *, whole: bool) -> tuple[int, int]:
 def _outline(song: Song, low: int, high: int, decoding: MelodyDecoding, rng: np.random.Generator) -> np.ndarray:
     """Plan a mean MIDI pitch for each line."""
     lifts = decoding.section_lifts if len({line.section for line in song.lines}) > 1 else {}
-    arch, span = decoding.section_arch, min(high - low, decoding.outline_range)
+    span = min(high - low, decoding.outline_range)
     shares = [
         lifts.get(line.section or "", 0.0) + arch[round((len(arch) - 1) * index / max(1, len(section) - 1))]
         for section in song.sections
+        for arch in [decoding.section_arches.get(section[0].section or "", decoding.section_arch)]
         for index, line in enumerate(section)
     ]
     return (low + high) / 2 + (np.array(shares) + rng.normal(0, decoding.height_noise, len(shares))) * span

@@ -1,26 +1,43 @@
 """Writes new tunes for some lines of a song, in the time that those lines had, and leaves the rest unchanged."""
 
-from collections.abc import Callable, Collection
+import logging
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import median_low
 
 import numpy as np
 
 from mmsong.errors import MmsongError
+from mmsong.languages.labels import labelled
 from mmsong.melody.constraints import TimeWindow
 from mmsong.melody.decoding import Job
 from mmsong.melody.inputs import line_keys
-from mmsong.melody.pipeline import MelodyPipeline
+from mmsong.melody.pipeline import LineRequest, MelodyPipeline
 from mmsong.melody.planner import ResolvedPlan
+from mmsong.melody.surroundings import Relation, measure_surroundings
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.plans import Plan, plan_of
-from mmsong.song import Line, Note, Song
+from mmsong.plans.terms import LEVELS
+from mmsong.song import Line, Song
 from mmsong.song.labels import wording
+from mmsong.song.sections import section_spans
 from mmsong.song.transforms import map_notes, shift_line
+
+logger = logging.getLogger(__name__)
+
+_HEIGHT, _PACE = NAMES.index("PM"), NAMES.index("ND")
+_RANGE = 13
+"""The semitones that new lines may span, if the kept song spans fewer."""
+_STEP, _PACE_STEP = 3, 1.3
+"""The least change that a level asks of an old line: in semitones of height, and as a factor on its pace."""
 
 
 def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
-    """Put the words of `lyrics` on `kept`, and remove the notes of the lines to be rewritten, which count from 1."""
+    """Put the words of `lyrics` on `kept`, and remove the notes of the lines to be rewritten, which count from 1.
+
+    A line of a chorus is rewritten wherever that chorus returns.
+    """
     if not kept.has_melody:
         raise MmsongError("the song to keep has no melody. Give one with notes.")
     given = iter(lyrics.lines)
@@ -47,11 +64,38 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
             syllables = _with_notes_of(old, new).syllables
         label = old if new.section is None else new
         lines.append(Line(syllables, label.section, label.section_start))
-    return replace(kept, lines=lines, language=lyrics.language, source=None).copy()
+    song = replace(kept, lines=lines, language=lyrics.language, title=lyrics.title or kept.title).copy()
+    for index in {other for number in numbers for other in _returns(song, number - 1)}:
+        song.lines[index] = _without_notes(song.lines[index])
+    return song
 
 
-def kept_plan(kept: Song, plan: Plan, numbers: Collection[int]) -> Plan:
-    """Combine the user's plan with the key of those lines, and with the song's metre, tempo and range."""
+def _returns(song: Song, index: int) -> list[int]:
+    """Return the lines, this one among them, on which a line of a chorus is sung in each chorus."""
+    choruses = [lines for label, lines, _ in section_spans(labelled(song)) if label == "chorus"]
+    own, words = next((lines for lines in choruses if index in lines), None), wording(song.lines[index])
+    if not own or not words:
+        return [index]
+    same = ([other for other in lines if wording(song.lines[other]) == words] for lines in choruses)
+    places = zip(choruses, same, strict=True)
+    return [min(found, key=lambda x: abs(x - lines.start - index + own.start)) for lines, found in places if found]
+
+
+def kept_plan(kept: Song, words: Song, plan: Plan, numbers: Collection[int]) -> Plan:
+    """Combine the user's plan with the kept song's. A line's controls hold wherever it returns."""
+    if set(plan.chords.values()) - {"auto"}:
+        raise MmsongError("the song that is kept has its own chords. Change them first, with `mmsong arrange`.")
+    lines = {other + 1: plan.lines[n] for n in numbers if n in plan.lines for other in _returns(words, n - 1)}
+    within = plan_within(kept, replace(plan, lines=lines | plan.lines), numbers, _RANGE)
+    levels = [LEVELS.get(str(plan.of_line(n, words.lines[n - 1].section).get("height")), 0.5) for n in numbers]
+    if plan.range or not within.range:
+        return within
+    low, high = within.range[0] - _STEP * (min(levels) < 0.5), within.range[1] + _STEP * (max(levels) > 0.5)
+    return replace(within, range=(max(0, low), min(127, high)))
+
+
+def plan_within(kept: Song, plan: Plan, numbers: Collection[int], span: int) -> Plan:
+    """Add the key of those lines, and the song's metre, tempo and range, widened to `span` semitones, to a plan."""
     keys = line_keys(kept, 0)
     if len({key and key.name for key in (keys[number - 1] for number in numbers)}) > 1:
         raise MmsongError("those lines are in different keys. Rewrite each key's lines in a run of their own.")
@@ -63,39 +107,106 @@ def kept_plan(kept: Song, plan: Plan, numbers: Collection[int]) -> Plan:
         if getattr(plan, name) and getattr(own, name) and getattr(plan, name) != getattr(own, name):
             raise MmsongError(f"the lines that are kept fix the {name}. Leave `{name}=` out.")
     assert own.range
-    margin = max(0, 13 - (own.range[1] - own.range[0])) // 2
+    margin = max(0, span - (own.range[1] - own.range[0])) // 2
     bounds = plan.range or (max(0, own.range[0] - margin), min(127, own.range[1] + margin))
     return replace(plan.over(replace(own, lines={}, range=None)), range=bounds)
 
 
-def with_old_outline(plan: ResolvedPlan, kept: Song) -> ResolvedPlan:
-    """Plan each line at its old height, and at the pace that fills its old time."""
-    old, planned = line_attributes(kept), plan.planned.copy()
-    growth = [len(a.syllables) / len(b.syllables) for a, b in zip(plan.song.lines, kept.lines, strict=True)]
-    height, pace = NAMES.index("PM"), NAMES.index("ND")
-    planned[:, height] = np.clip(old[:, height] + plan.shift, plan.low, plan.high)
-    planned[:, pace] = old[:, pace] * growth
-    return replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
+def with_old_outline(plan: ResolvedPlan, kept: Song, asked: Plan) -> ResolvedPlan:
+    """Plan each line at its old height, and at the pace that fills its old time.
+
+    A level such as `high` is made to lie beyond the old line's own height or pace, so that it always makes a change.
+    """
+    old, wanted, planned = line_attributes(kept), plan.asked.copy(), plan.planned.copy()
+    old[:, _HEIGHT] += plan.shift
+    old[:, _PACE] *= [len(a.syllables) / len(b.syllables) for a, b in zip(plan.song.lines, kept.lines, strict=True)]
+    for index, line in enumerate(plan.song.lines):
+        controls = asked.of_line(index + 1, line.section)
+        up, faster = (np.sign(LEVELS.get(str(controls.get(name)), 0.5) - 0.5) for name in ("height", "pace"))
+        least = {_HEIGHT: old[index, _HEIGHT] + up * _STEP, _PACE: old[index, _PACE] * _PACE_STEP**faster}
+        for column, sign in ((_HEIGHT, up), (_PACE, faster)):
+            if sign:
+                wanted[index, column] = sign * max(sign * wanted[index, column], sign * least[column])
+    planned[:, _HEIGHT], planned[:, _PACE] = np.clip(old[:, _HEIGHT], plan.low, plan.high), old[:, _PACE]
+    return replace(plan, asked=wanted, planned=np.where(np.isnan(wanted), planned, wanted))
 
 
 def rewrite(kept: Song, words: Song, pipeline: MelodyPipeline, report: Callable[[int], None]) -> Job[Song]:
     """Write a tune for each line of `words` that has none, and call `report` with their number after each."""
     song, shift, grid = words.copy(), pipeline.plan.shift, pipeline.grid
-    context = pipeline.decoder.tokenizer.quantize(kept).lines
+    quantized = zip(pipeline.song.lines, pipeline.decoder.tokenizer.quantize(kept).lines, strict=True)
+    old = [shift_line(replace(line, syllables=tune.syllables), shift) for line, tune in quantized]
+    measured = measure_surroundings(replace(pipeline.song, lines=old), pipeline.harmony.changes, [""] * len(old))
+    arounds = [replace(around, stop=stop) for around, stop in zip(measured, pipeline.firsts[1:], strict=True)]
     empty = [index for index, line in enumerate(song.lines) if not line.notes]
     for index in range(empty[-1] + 1):
         if song.lines[index].notes:
-            pipeline.append(shift_line(context[index], shift))
+            pipeline.append(old[index], arounds[index])
             continue
-        window = _window(kept, song, index, pipeline.decoder.cursor.end, grid)
-        pipeline.append((yield from pipeline.write_line(index, window)))
-        written = in_ticks(pipeline.lines[-1], song.ticks_per_quarter, grid, -shift)
+        first, *later = _returns(song, index)
+        window = _window(kept, song, index, pipeline.decoder.cursor.end, pipeline)
+        echo, relation = pipeline.answered(index)
+        if first < index:
+            interval = round(
+                float(np.median([x.pitch for x in old[index].notes]) - np.median([x.pitch for x in old[first].notes]))
+            )
+            moved = interval * (
+                interval % 12 == 0 or len({key and key.name for key in line_keys(kept, 0)[first : index + 1]}) > 1
+            )
+            echo, relation = (
+                shift_line(pipeline.lines[first], moved, _lag(old, first, index, pipeline.bar)),
+                Relation.REPEAT,
+            )
+        else:
+            others = [
+                (_window(kept, song, other, 0, pipeline), _lag(old, index, other, pipeline.bar)) for other in later
+            ]
+            window = _shared_window(window, others, len(song.lines[index].syllables) * grid // 2)
+        around = replace(arounds[index], echo=echo, relation=relation)
+        if first < index and echo and _fits(echo, song.lines[index], pipeline.decoder.cursor.end, window):
+            line = echo
+        else:
+            stays = index + 1 < len(old) and song.lines[index + 1].notes
+            following = (old[index + 1], arounds[index + 1]) if stays else None
+            line = yield from pipeline.write_line(LineRequest(index, window, around, following=following))
+            _say_if_no_slower(index, line, old[index], pipeline)
+        pipeline.append(line, around)
+        written = pipeline.in_ticks(shift_line(line, -shift), song.ticks_per_quarter)
         velocity = median_low(note.velocity for note in kept.lines[index].notes)
-        for syllable in written.syllables:
-            syllable.notes = [replace(note, velocity=velocity) for note in syllable.notes]
+        written = map_notes(written, partial(replace, velocity=velocity))
         song.lines[index] = _with_notes_of(written, song.lines[index])
         report(len(empty))
     return song
+
+
+def _lag(lines: Sequence[Line], first: int, second: int, bar: int) -> int:
+    """Return the steps from one line to another, as whole bars."""
+    return round((lines[second].notes[0].onset - lines[first].notes[0].onset) / bar) * bar
+
+
+def _shared_window(window: TimeWindow, others: Sequence[tuple[TimeWindow, int]], room: int) -> TimeWindow:
+    """Narrow a line's time to what its returns have too, each so many steps later, as long as `room` is left."""
+    for other, lag in others:
+        earliest = max(window.earliest, other.earliest - lag)
+        deadline = min(filter(None, [window.deadline, other.deadline and other.deadline - lag]), default=None)
+        if deadline is None or earliest + room <= deadline:
+            window = replace(window, earliest=earliest, latest=max(earliest, window.latest), deadline=deadline)
+    return window
+
+
+def _fits(tune: Line, words: Line, free: int, window: TimeWindow) -> bool:
+    in_time = tune.notes[0].onset >= max(free, window.earliest) and tune.notes[-1].end <= (window.deadline or np.inf)
+    return in_time and len(tune.syllables) == len(words.syllables)
+
+
+def _say_if_no_slower(index: int, line: Line, old: Line, pipeline: MelodyPipeline) -> None:
+    before, after = line_attributes(replace(pipeline.song, lines=[old, line]))[:, _PACE]
+    if pipeline.plan.asked[index, _PACE] < before <= after:
+        logger.warning(
+            "line %d is no slower, because it already fills the time between its neighbours. "
+            "Give it fewer syllables, or write the whole song anew.",
+            index + 1,
+        )
 
 
 def _without_notes(line: Line) -> Line:
@@ -107,13 +218,14 @@ def _with_notes_of(tune: Line, words: Line) -> Line:
     return replace(words, syllables=[replace(word, notes=sung.notes) for word, sung in pairs])
 
 
-def _window(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWindow:
+def _window(kept: Song, song: Song, index: int, after: int, pipeline: MelodyPipeline) -> TimeWindow:
     """Return a line's time: from about its old start, but not before step `after`, to a breath before the next."""
-    sixteenth, ticks, syllables = grid // 4, kept.ticks_per_quarter, len(song.lines[index].syllables)
+    sixteenth, ticks, syllables = pipeline.grid // 4, kept.ticks_per_quarter, len(song.lines[index].syllables)
     onset = kept.lines[index].notes[0].onset * 4 // ticks
-    before = song.lines[index - 1].notes[-1].end if index else 0
+    before = song.lines[index - 1].notes[-1].end if index and song.lines[index - 1].notes else 0
     free = max(-(-before * 4 // ticks), -(-after // sixteenth))
-    earliest, deadline = max(free, onset - 2), None
+    lead = 8 if np.isfinite(pipeline.plan.asked[index, _PACE]) else 2  # A slower line may need to start sooner.
+    earliest, deadline = max(free, min(onset - 2, max(free + 2, onset - lead))), None
     if index + 1 < len(kept.lines):
         following = kept.lines[index + 1].notes[0].onset * 4 // ticks
         if following - free < syllables:
@@ -125,16 +237,4 @@ def _window(kept: Song, song: Song, index: int, after: int, grid: int) -> TimeWi
         deadline = max(following - 2, earliest + syllables) * sixteenth
     elif kept.accompaniment and (ending := kept.end * 4 // ticks) - earliest >= syllables:
         deadline = ending * sixteenth
-    return TimeWindow(earliest * sixteenth, max(earliest, onset + 4) * sixteenth, deadline)
-
-
-def in_ticks(line: Line, ticks_per_quarter: int, grid: int, semitones: int) -> Line:
-    """Convert a line from tokenizer steps to a song's ticks, and transpose it."""
-
-    def tick(step: int) -> int:
-        return step * ticks_per_quarter // grid
-
-    def convert(note: Note) -> Note:
-        return Note(tick(note.onset), tick(note.end) - tick(note.onset), note.pitch + semitones, note.velocity)
-
-    return map_notes(line, convert)
+    return TimeWindow(earliest * sixteenth, max(earliest, onset + 4) * sixteenth, deadline, among_kept=True)

@@ -1,6 +1,7 @@
 """Measures how likely the melody model finds a given melody for some words."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
 from mmsong.melody.model import MelodyModel
 from mmsong.song import Song
 
-_WINDOWS_A_BATCH = 16
+_WINDOWS_A_BATCH, _STYLE_LINES = 16, 8
 
 
 @torch.inference_mode()
@@ -31,3 +32,10 @@ def line_losses(
         losses = model.token_losses(model(**batch).logits, labels).cpu().numpy()
         rows.append(np.stack([np.bincount(lines, losses), np.bincount(lines)], 1))
     return np.split(np.vstack(rows), np.cumsum([len(song.lines) for song in songs]))[:-1]
+
+
+def likeliest_style(model: MelodyModel, song: Song) -> str | None:
+    """Return the style in which the model finds a song's last lines likeliest, or None if it knows no style."""
+    styles, passage = model.config.styles, replace(song, lines=song.lines[-_STYLE_LINES:])
+    losses = [rows[:, 0].sum() for rows in line_losses(model, [replace(passage, style=style) for style in styles])]
+    return styles[int(np.argmin(losses))] if styles else None

@@ -11,20 +11,19 @@ from mmsong import formats, languages
 from mmsong.errors import MmsongError
 from mmsong.formats import text
 from mmsong.generation import ModelRegistry, Progress, Writer, checked, load_once
-from mmsong.melody import backend, rewriting, scoring
-from mmsong.melody.conditions import ABSENT, COLUMN, UNKNOWN_FROM_LYRICS, select
+from mmsong.melody import backend, continuing, harmony, rewriting, scoring
+from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import DECODINGS, MelodyDecoding
 from mmsong.melody.decoding import Decoder, Job
 from mmsong.melody.inputs import syllable_conditions
 from mmsong.melody.model import MelodyModel
 from mmsong.melody.pipeline import MelodyPipeline
-from mmsong.melody.planner import resolve_plan, with_labels
+from mmsong.melody.planner import resolve_plan, with_labels, with_sheet_settings
 from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
 from mmsong.plans import Plan, plan_like
-from mmsong.song import Line, Song, validate
+from mmsong.song import Song, validate
 from mmsong.song.transforms import shift_key
-from mmsong.tokenizers.remi_aligned import TICKS_PER_QUARTER
 
 logger = logging.getLogger(__name__)
 
@@ -62,11 +61,13 @@ class MelodyWriter(Writer[MelodyModel]):
         range: str | None = None,
         emotion: str | None = None,
         style: str | None = None,
+        chords: str | Song | None = None,
         plan: Plan | None = None,
         like: Song | None = None,
         features: Song | None = None,
         keep: Song | None = None,
         lines: Collection[int] | None = None,
+        continue_from: Song | None = None,
         seed: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
@@ -90,11 +91,13 @@ class MelodyWriter(Writer[MelodyModel]):
         range: str | None = None,
         emotion: str | None = None,
         style: str | None = None,
+        chords: str | Song | None = None,
         plan: Plan | None = None,
         like: Song | None = None,
         features: Song | None = None,
         keep: Song | None = None,
         lines: Collection[int] | None = None,
+        continue_from: Song | None = None,
         seed: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
@@ -106,52 +109,83 @@ class MelodyWriter(Writer[MelodyModel]):
 
         `key` ("Em"), `meter` ("3/4"), `tempo`, `range` ("C4:E5"), `emotion` and `style` override `plan`, which
         overrides the plan of `like`. `features` is a song whose learned features and plan the lines take. With `keep`,
-        only the `lines` of that song, counted from 1, get a new tune. `decoding` is `default`, `paper` or a
-        `MelodyDecoding`, and `temperature` and `top_p` override it. `without` names conditions, or groups of them, to
-        hide from the model. Seeds count up from `seed`, and each song has its own in `metadata`.
+        only the `lines` of that song, counted from 1, get a new tune. `continue_from` is an opening that the song
+        starts with.
+
+        `chords` is a progression to write over ("G D Em C") or a song whose chords to take. With `auto`, the default,
+        the tune follows a chord sheet's own chords, or is harmonised afterwards. With `none` the song has no chords.
+
+        `decoding` is `default`, `paper` or a `MelodyDecoding`, and `temperature` and `top_p` override it. `without`
+        names conditions, or groups of them, to hide from the model. Seeds count up from `seed`, and each song has its
+        own in `metadata`.
         `progress(done, total)` is called after each line of each take.
         """
         if isinstance(decoding, str) and decoding not in DECODINGS:
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
         if (keep is None) != (lines is None):
             raise MmsongError("`keep=` and `lines=` go together: the song, and which of its lines to rewrite.")
+        if keep and continue_from:
+            raise MmsongError(
+                "`keep=` and `continue_from=` do not go together. Continue first, and then rewrite lines."
+            )
         preset = DECODINGS[decoding] if isinstance(decoding, str) else decoding
         settings = replace(
             preset,
             temperature=preset.temperature if temperature is None else temperature,
             top_p=preset.top_p if top_p is None else top_p,
         )
-        words = _words(lyrics, language)
+        words, over = _words(lyrics, language), chords if isinstance(chords, Song) else None
         options = {"key": key, "meter": meter, "tempo": tempo, "range": range, "emotion": emotion, "style": style}
-        asked = Plan.parse(options).over(plan or Plan())
+        asked = Plan.parse(options | {"chords": "auto" if over else chords}).over(plan or Plan())
+        if keep or over or set(asked.chords.values()) - {"auto"}:
+            words = replace(words, lines=list(map(harmony.without_sheet, words.lines)))
+        base, opening = keep, None
         if keep:
             words = rewriting.with_words(keep, words, lines or ())
-            asked = rewriting.kept_plan(keep, asked, lines or ())
+            asked = rewriting.kept_plan(
+                keep, words, replace(asked, chords={"": "song"}) if over else asked, lines or ()
+            )
+        elif continue_from:
+            words, sung = continuing.with_opening(continue_from, words)
+            base = opening = replace(continue_from, lines=sung, language=words.language)
+            asked = continuing.opening_plan(continue_from, asked)
         if pattern := like or features:
             asked = asked.over(plan_like(pattern, words))
+        progressions = harmony.section_progressions(with_labels(words, asked), asked, over)
+        asked = with_sheet_settings(
+            asked, over or words, [*harmony.symbols_of(progressions), *harmony.sheet_symbols(words)]
+        )
         model = self._int8_copy(self.model_for(words.language))
         _check_supported(model, words, asked, features)
         config, seeds, prosody = model.config, self.seeds(seed, count), languages.analyse(words)
+        if opening and not asked.style and config.optional:
+            asked = replace(asked, style=scoring.likeliest_style(self.model_for(words.language), opening))
+        # A default tempo says nothing of the idiom, and the planned bars already give the pace.
+        hidden = [*without, "tempo"] if config.paces and config.optional and not asked.tempo else without
 
         def take(seed: int, report: Callable[[int], None]) -> Job[Song]:
             rng = np.random.default_rng(seed)
-            plan = resolve_plan(words, asked, config, settings, rng)
+            plan = resolve_plan(words, asked, progressions, config, settings, rng)
             if keep:
-                plan = rewriting.with_old_outline(plan, keep)
+                plan = rewriting.with_old_outline(plan, keep, asked)
+            elif opening:
+                plan = continuing.in_manner(plan, opening, settings)
             keys = [shift_key(plan.song.keys[0], plan.shift)] * len(words.lines)
             classes = syllable_conditions(
                 plan.song, prosody, config, keys=keys, controls=plan.planned, centre=plan.centre
             )
-            classes.rows[:, [COLUMN[row.name] for row in select(without)]] = ABSENT
-            meters = model.tokenizer.quantize(keep).meters if keep and keep.meters else plan.song.meters
-            decoder = Decoder(config, backend.KVCache(model), classes, meters, rng)
-            pipeline = MelodyPipeline(decoder, plan, prosody, settings, copying=features is not None)
+            meters = model.tokenizer.quantize(base).meters if base and base.meters else plan.song.meters
+            decoder = Decoder(config, backend.KVCache(model), classes, meters, rng, hidden)
+            pipeline = MelodyPipeline(decoder, plan, prosody, settings, copying=features is not None, base=base)
+            harmonise = asked.chords.get("") != "none"
             if keep:
                 song = yield from rewriting.rewrite(keep, words, pipeline, report)
+            elif opening:
+                song = yield from continuing.carry_on(opening, pipeline, report, harmonise=harmonise)
             else:
-                tunes = yield from pipeline.write_song(report, breathe=like is not None)
-                moved = [rewriting.in_ticks(x, TICKS_PER_QUARTER, pipeline.grid, -plan.shift) for x in tunes]
-                song = replace(plan.song, lines=moved)
+                song = pipeline.new_song(
+                    (yield from pipeline.write_song(report, breathe=like is not None)), harmonise=harmonise
+                )
             song.metadata = {**song.metadata, "seed": str(seed)}
             validate(song)
             if features:
@@ -162,11 +196,6 @@ class MelodyWriter(Writer[MelodyModel]):
         with self.reporting(progress, count) as report:
             jobs = (take(seed, report) for seed in seeds)
             songs = backend.run(model, conditioning, jobs, settings.temperature, settings.top_p)
-        if keep and keep.source:
-            logger.warning(
-                "the song is written anew: its notes, words and chords are kept, but not its file's dynamics, "
-                "controllers, layout or singer settings"
-            )
         return songs
 
     @checked
@@ -190,7 +219,7 @@ def _words(lyrics: str | os.PathLike | Song, language: str | None) -> Song:
         lyrics = text.parse(lyrics, language)
     song = lyrics if isinstance(lyrics, Song) else formats.read(lyrics, language=language)
     lines = [
-        Line(sung, line.section, line.section_start)
+        replace(line, syllables=sung)
         for line in song.lines
         if (sung := [replace(syllable, notes=[]) for syllable in line.syllables if syllable.text])
     ]
@@ -204,7 +233,12 @@ def _words(lyrics: str | os.PathLike | Song, language: str | None) -> Song:
             )
     code = languages.get(language).code if language else song.language or languages.detect(song.text)
     credits = {name: text for name, text in song.metadata.items() if name in _CREDITS_OF_WORDS}
-    return Song(lines, code, title=song.title, emotion=song.emotion, metadata=credits)
+    words = Song(lines, code, title=song.title, emotion=song.emotion, metadata=credits)
+    return (
+        words
+        if song.has_melody or song.accompaniment
+        else replace(words, keys=song.keys, meters=song.meters, tempos=song.tempos)
+    )
 
 
 def _check_supported(model: MelodyModel, words: Song, plan: Plan, features: Song | None) -> None:

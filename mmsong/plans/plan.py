@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from mmsong.arrange.progressions import parse_progression
 from mmsong.errors import MmsongError
 from mmsong.formats.charset import decode
 from mmsong.formats.text import section_label
@@ -27,7 +28,7 @@ class Plan:
     """What a melody should be like. Whatever is None or missing is left to the planner and the model.
 
     A line's controls overrule its section's, which overrule the song's. Lines count from 1. `labels` gives sections
-    to lines that the lyric leaves without one.
+    to lines that the lyric leaves without one. `chords` maps a section, or "" for the whole song, to a progression.
     """
 
     key: Key | None = None
@@ -40,6 +41,7 @@ class Plan:
     sections: dict[str, Controls] = field(default_factory=dict)
     lines: dict[int, Controls] = field(default_factory=dict)
     labels: dict[int, str] = field(default_factory=dict)
+    chords: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Plan":
@@ -60,7 +62,7 @@ class Plan:
     def parse(cls, values: object) -> "Plan":
         """Build a plan from the mapping that its YAML holds. A value that is None or empty counts as left out."""
         given = _mapping(values, "the plan")
-        check_keys(given, [*_SETTINGS, *TERMS, "sections", "lines"])
+        check_keys(given, [*_SETTINGS, *TERMS, "chords", "sections", "lines"])
         text = {name: str(given[name]).strip() for name in _SETTINGS if name in given}
         if "emotion" in text and text["emotion"].lower() not in EMOTIONS:
             raise MmsongError(f"the emotion is {text['emotion']!r}. Use one of {', '.join(EMOTIONS)}.")
@@ -68,6 +70,7 @@ class Plan:
         sections = _mapping(given.get("sections"), "sections")
         if len(set(map(_section, sections))) < len(sections):
             raise MmsongError("sections names one kind twice. Give it once; to tell verse 1 from verse 2, use lines.")
+        parts = {_section(name): _mapping(value, f"section {name}") for name, value in sections.items()}
         return cls(
             key=Key.parse(text["key"]) if "key" in text else None,
             meter=Meter.parse(text["meter"]) if "meter" in text else None,
@@ -75,11 +78,9 @@ class Plan:
             range=_range(text["range"]) if "range" in text else None,
             emotion=text.get("emotion", "").lower() or None,
             style=text.get("style", "").lower() or None,
-            controls=_controls(given, "", (*_SETTINGS, "sections", "lines")),
-            sections={
-                _section(name): _controls(_mapping(value, f"section {name}"), f"sections.{name}.")
-                for name, value in sections.items()
-            },
+            controls=_controls(given, "", (*_SETTINGS, "chords", "sections", "lines")),
+            sections={name: _controls(part, f"sections.{name}.", ("chords",)) for name, part in parts.items()},
+            chords={name: _chords(part["chords"]) for name, part in {"": given, **parts}.items() if "chords" in part},
             lines={n: _controls(line, f"lines.{n}.", ("section", "text")) for n, line in lines.items()},
             labels={n: _section(line["section"]) for n, line in lines.items() if "section" in line},
         )
@@ -93,12 +94,16 @@ class Plan:
             "range": self.range and ":".join(map(pitch_name, self.range)),
             "emotion": self.emotion,
             "style": self.style,
+            "chords": self.chords.get(""),
         }
         lines = {
             number: ({"section": self.labels[number]} if number in self.labels else {}) | _shown(controls)
             for number, controls in self.lines.items()
         }
-        parts = {"sections": {name: _shown(controls) for name, controls in self.sections.items()}, "lines": lines}
+        sections = {name: _shown(controls) for name, controls in self.sections.items()}
+        for name in filter(None, self.chords):
+            sections[name] = sections.get(name, {}) | {"chords": self.chords[name]}
+        parts = {"sections": sections, "lines": lines}
         values = {name: value for name, value in settings.items() if value} | _shown(self.controls)
         return yaml.safe_dump(values | {k: v for k, v in parts.items() if v}, sort_keys=False, allow_unicode=True)
 
@@ -116,6 +121,7 @@ class Plan:
             sections={name: sections.get(name, {}) | self.sections.get(name, {}) for name in sections | self.sections},
             lines={n: lines.get(n, {}) | self.lines.get(n, {}) for n in lines | self.lines},
             labels=base.labels | self.labels,
+            chords=self.chords if "" in self.chords else base.chords | self.chords,
         )
 
     def of_line(self, number: int, section: str | None) -> Controls:
@@ -163,6 +169,15 @@ def _mapping(value: object, what: str) -> dict[str, Any]:
 def _controls(values: dict[str, Any], where: str, others: tuple[str, ...] = ()) -> Controls:
     check_keys(values, [*TERMS, *others], where)
     return {name: parse_value(name, value, where) for name, value in values.items() if name in TERMS}
+
+
+def _chords(value: object) -> str:
+    """Check a progression, which YAML may hold as text or as a list."""
+    text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    if text.strip().lower() not in ("auto", "none"):
+        parse_progression(text)
+        return text
+    return text.strip().lower()
 
 
 def _shown(controls: Controls) -> Controls:

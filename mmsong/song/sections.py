@@ -18,15 +18,18 @@ def section_spans(song: Song) -> Iterator[tuple[str | None, range, list[range]]]
 def tune_sources(song: Song) -> list[int | None]:
     """Return, for each line, the earlier line whose tune it should take, or None.
 
-    That is the first line with the same words in an earlier section of its kind, or else the line at the same place in
-    the first such section.
+    That is the first line with the same words, for choice in an earlier section of its kind, or else the line at the
+    same place in the first such section.
     """
     words, sources = [wording(line) for line in song.lines], list[int | None]()
+    firsts = {text: index for index, text in reversed(list(enumerate(words))) if text}
     for _, span, earlier in section_spans(song):
         for place, index in enumerate(span):
             counterpart = [*earlier[0][place : place + 1]] if earlier else []
-            others = (other for lines in (counterpart, *earlier) for other in lines)
-            sources.append(next((x for x in others if words[x] == words[index]), min(counterpart, default=None)))
+            others = (other for lines in (counterpart, *earlier, [firsts.get(words[index], index)]) for other in lines)
+            sources.append(
+                next((x for x in others if words[x] == words[index] and x < index), min(counterpart, default=None))
+            )
     return sources
 
 

@@ -81,3 +81,25 @@ def test_a_mistake_gets_one_message_and_harms_no_file(melody, tmp_path, argument
     assert message in result.err.splitlines()[-1]
     assert result.err.count("mmsong: ") == 1
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_chords_come_from_text_or_a_song_and_reach_midi_with_a_backing(melody):
+    melody("words.txt", "-o", "a.json", "-o", "a.mid", "--chords", "G D/F#", "--backing", "guitar", "--seed", 1)
+    melody("words.txt", "-o", "b.json", "--chords", "a.json", "--seed", 2)
+    for name in ("a.json", "b.json"):
+        assert [chord.symbol for chord in mmsong.read(name).chords[:2]] == ["G", "D/F#"]
+    assert mmsong.read("a.mid").accompaniment
+    melody("words.txt", "-o", "c.json", "--chords", "none")
+    assert mmsong.read("c.json").chords == []
+    assert "missing.mid" in melody("words.txt", "-o", "d.json", "--chords", "missing.mid").err
+
+
+def test_continue_keeps_the_opening(melody):
+    start = tiny.walk("The river")
+    start.save("start.mid")
+    assert melody("words.txt", "--continue", "start.mid", "-o", "a.json").code == 0
+    assert mmsong.read("a.json").notes[: len(start.notes)] == start.notes
+    assert (
+        "--keep and --continue"
+        in melody("words.txt", "--continue", "start.mid", "--keep", "a.json", "--lines", 1, "-o", "b.json").err
+    )

@@ -11,18 +11,22 @@ from mmsong import languages
 from mmsong.melody import backend, inputs
 from mmsong.melody.constraints import LineConstraints, TimeWindow, TokenMask
 from mmsong.melody.decoding import Decoder
+from mmsong.melody.surroundings import Changes, Surroundings
+from mmsong.song import Chord
 from mmsong.tokenizers.remi_grammar import Kind
+
+CHORDS = [Chord("C"), Chord("G7", 30), Chord("N.C.", 70), Chord("F#dim", 100)]
 
 
 def plain_mask_penalty(model, conditions, lyrics, lines, limits, ids, rhythm):
     """What training would be told about the lines, and from that the mask_penalty of the last one's drawn `ids`."""
     tokenizer = model.tokenizer
     song = tiny.walk("la")
-    song.lines, song.ticks_per_quarter = lines, tokenizer.grid
+    song.lines, song.ticks_per_quarter, song.chords = lines, tokenizer.grid, CHORDS
     tune = inputs.tokenize_melody(song, model.config, shift=0)
     pieces = [model.vocabulary().encode(line.text) for line in lyrics.lines]
     encoded = replace(inputs.encode(song, languages.analyse(song), tune, model.config, pieces), syllables=conditions)
-    batch = model.collate([inputs.Window(encoded, 0, len(lines), ["features"])])
+    batch = model.collate([inputs.Window(encoded, 0, len(lines), ["features", "bars", "echo"])])
     scores, tokens = model(**batch).logits.log_softmax(-1), tune.tokens[:-3].tolist()
     assert tokens[-len(ids) :] == ids
     cursor, mask_penalty = tokenizer.cursor(song.meters[0]), 0.0
@@ -46,17 +50,19 @@ def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_unca
         song, languages.analyse(song), inputs.tokenize_melody(song, model.config), model.config, pieces
     ).syllables
 
+    around = Surroundings(0, Changes.of(replace(song, chords=CHORDS), song.ticks_per_quarter, 0))
+
     def take(seed):
         decoder = Decoder(model.config, backend.KVCache(model), conditions, song.meters, np.random.default_rng(seed))
         lines, found = [], []
         for words in song.lines:
             end = decoder.cursor.end
             limits = LineConstraints(range(60, 63), TimeWindow(end, end + 8, end + 60), [4] * len(words.syllables), 2)
-            rhythms = yield from decoder.sample(words, limits, 4)
-            tunes = yield from decoder.sample(words, limits, 4, rhythms[0])
+            rhythms = yield from decoder.sample(words, limits, around, 4)
+            tunes = yield from decoder.sample(words, limits, around, 4, rhythm=rhythms[0])
             found += [([*lines, x.line], limits, x, x in tunes) for x in rhythms + tunes if x not in rhythms[:1]]
             lines.append(tunes[-1].line)
-            decoder.accept(lines[-1])
+            decoder.accept(lines[-1], around)
         return found
 
     takes = backend.run(model, model.condition(3, inputs.lyric_inputs(pieces)), map(take, range(2)), 2, 1)

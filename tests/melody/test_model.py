@@ -12,6 +12,7 @@ from mmsong.melody.conditions import ABSENT, COLUMN, TABLE
 from mmsong.melody.inputs import ANY_TIME, Window, classify, fit_edges
 from mmsong.melody.scoring import line_losses
 from mmsong.melody.vqvae import Quantizer
+from mmsong.song import Chord
 from mmsong.tokenizers.remi_grammar import Kind
 from mmsong.training.recipe import load_recipe
 
@@ -49,6 +50,7 @@ def test_packed_windows_do_not_see_each_other():
 @torch.no_grad()
 def test_each_group_of_conditions_counts_and_can_be_switched_off(name):
     model, song = tiny.melody_model(), tiny.walk(tiny.LANTERN, lines=2)
+    song.chords = [Chord("Am")]
     hidden = whole(song, model, [name])
     assert (hidden["conditions"][:, [row.group == name for row in TABLE]] == ABSENT).all()
     assert not torch.allclose(model(**hidden).logits, model(**whole(song, model)).logits, atol=1e-3)

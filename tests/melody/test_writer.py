@@ -13,20 +13,13 @@ from strategies import songs
 from mmsong import Key, MelodyWriter, MmsongError
 from mmsong.formats import text
 from mmsong.melody import backend
-from mmsong.melody.config import DECODINGS, MelodyDecoding
+from mmsong.melody.config import MelodyDecoding
 from mmsong.plans import Plan
 from mmsong.song import parse_pitch, validate
 from mmsong.song.sections import tune_sources
 from mmsong.song.underlay import refittings
 
 COUPLET = "The river keeps the moon\nAnd gives it back by day"
-
-
-@pytest.fixture(scope="module")
-def writer():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(DECODINGS, "default", MelodyDecoding(candidates=3, controlled_candidates=3))
-        yield MelodyWriter(tiny.melody_model())
 
 
 def tune(song, line):
@@ -142,6 +135,8 @@ def test_sources():
         "[Verse]\none\ntwo\n[Chorus]\nred\nblue\n[Verse]\nthree\nfour\nfive\n[Bridge]\nsix\n[Chorus]\nblue\nred"
     )
     assert tune_sources(song) == [None, None, None, None, 0, 1, None, None, 3, 2]
+    hook = text.parse("[Verse]\none\ntwo\n[Chorus]\nred\nblue\nRed!\ntwo\n[Chorus]\nred\nblue\nred")
+    assert tune_sources(hook) == [None, None, None, None, 2, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def read(tmp_path, content, encoding="utf-8"):
 
 def brief_of(plan, lyrics=tiny.RIVER):
     return resolve_plan(
-        text.parse(lyrics), plan, tiny.melody_model().config, MelodyDecoding(), np.random.default_rng(0)
+        text.parse(lyrics), plan, {}, tiny.melody_model().config, MelodyDecoding(), np.random.default_rng(0)
     )
 
 

@@ -2,15 +2,16 @@
 
 import heapq
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
+from mmsong import corpora
 from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
@@ -19,6 +20,7 @@ from mmsong.melody.conditions import CONTROL_GROUPS, LABELS, UNKNOWN_FROM_LYRICS
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.inputs import EncodedSong, SyllableConditions, TokenizedMelody, Window, fit_edges, normal_shift
 from mmsong.melody.model import MelodyModel
+from mmsong.melody.surroundings import anchor
 from mmsong.melody.writer import MelodyWriter
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.settings import build
@@ -28,12 +30,17 @@ from mmsong.training.packing import evaluation_batches
 from mmsong.training.recipe import Recipe
 from mmsong.training.task import Example, Task, rank
 from mmsong.training.tasks.encoder import load_encoder
+from mmsong.training.tasks.melody_augmentation import LineBank, join_lines
 from mmsong.training.trigram import Trigram
 
 _FITTED_SONGS, _HELD_OUT_SONGS = 4000, 400
 """The most songs that fit the vocabulary and the class edges, and the most of a held-out split that are scored."""
+_USUAL_TEMPO = 110
 _SAMPLES, _SAMPLE_LINES = 3, 4
-_SOMETIMES_HIDDEN = {"meaning": 0.4, "emotion": 0.3, "section": 0.15, "style": 0.1, "tempo": 0.4, "register": 0.3}
+_SOMETIMES_HIDDEN = {
+    **{"meaning": 0.4, "emotion": 0.3, "section": 0.15, "style": 0.1, "tempo": 0.4, "register": 0.3},
+    **{"language": 0.08, "chord": 0.5, "bars": 0.3, "echo": 0.2},
+}
 _HIDDEN_BY_ROW = {"lyrics only": UNKNOWN_FROM_LYRICS, "with controls": ("features",), "with features": ()}
 
 
@@ -44,12 +51,19 @@ class Settings:
     `encoder` is the shared encoder's folder (default: the shipped one). `features_from` is a VQ-VAE, whose encoder is
     taken and frozen; without it the features are learnt along with the decoder. `feature_share` is how often an
     optional model is shown them. A line that occurs n times in training weighs n to the power of minus `repeats`.
+
+    The rest augment the training songs. `joined` is the share of short lines that are joined to the line before.
+    `also_as` maps a style to a second one that its songs teach too. `words` maps a corpus to the language of the
+    songbook lines that are laid on its wordless tunes.
     """
 
     encoder: str | None = None
     features_from: str | None = None
     feature_share: float = 0.2
     repeats: float = 0.0
+    joined: float = 0.0
+    also_as: dict[str, str] = field(default_factory=dict)
+    words: dict[str, str] = field(default_factory=dict)
 
 
 class MelodyTask(Task[Window]):
@@ -102,6 +116,8 @@ class MelodyTask(Task[Window]):
 
         records = heapq.nsmallest(_FITTED_SONGS, map(noted, self.records("train", accompaniment=False)), rank)
         songs, assets = [record.song for record in records], {}
+        languages.update(self.settings.words.values())
+        styles.update(self.settings.also_as.values())
         config.languages, config.styles = sorted(languages)[:LABELS], sorted(styles)[:LABELS]
         shifts = [config.normalize * normal_shift(song.key or Key(), inputs.centre_of(song)) for song in songs]
         config.edges = fit_edges(np.vstack(list(map(inputs.shifted, map(line_attributes, songs), shifts))))
@@ -142,12 +158,25 @@ class MelodyTask(Task[Window]):
         encoded = inputs.encode(record.song, record.prosody, tune, self.model.config, lines)
         return list(map(_cut_out, inputs.windows(encoded, self.model.config.max_tokens)))
 
+    def _augmented(self) -> Iterator[Record]:
+        """Stream the training songs, once in each style that they teach."""
+        settings, rng, banks = self.settings, np.random.default_rng(self.recipe.train.seed), {}
+        for language in set(settings.words.values()):
+            lyrics = corpora.load(self.recipe.data.folder, corpora=["songbook"], split="train")
+            banks[language] = LineBank((record.song for record in lyrics), language)
+        for record in self.records("train", accompaniment=False):
+            song, self.songs = labelled(record.song), self.songs + 1
+            for style in dict.fromkeys([song.style, settings.also_as.get(song.style or "", song.style)]):
+                copy = join_lines(replace(record, song=replace(song, style=style)), settings.joined, rng)
+                wordless = not song.has_words and record.corpus in settings.words
+                yield banks[settings.words[record.corpus]].lay(copy, rng) if wordless else copy
+
     def _training_examples(self) -> Stored[Window]:
-        marks, lengths = array("q"), array("q")
+        marks, lengths, paces = array("q"), array("q"), _Paces()
 
         def examples() -> Iterator[Example[Window]]:
-            for record, tune in self._tunes(self.records("train", accompaniment=False), "train"):
-                self.songs += 1
+            for record, tune in self._tunes(self._augmented(), "train"):
+                paces.add(record.song)
                 if tune.song.meters:
                     self.trigram.add(tune.tokens.tolist())
                 marks.extend(hash(tuple((n.pitch, n.duration) for n in line.notes)) for line in tune.song.lines)
@@ -156,6 +185,7 @@ class MelodyTask(Task[Window]):
                     yield _example(window, self.recipe.data.corpora[record.corpus])
 
         stored = self.store(examples())
+        self.model.config.paces |= paces.medians() if "bars" in self.model.config.conditions else {}
         _, kinds, counts = np.unique(marks, return_inverse=True, return_counts=True)
         novelty = counts[kinds] ** -float(self.settings.repeats)
         stored.weights *= np.add.reduceat(novelty, np.cumsum(lengths) - lengths) / lengths
@@ -200,6 +230,24 @@ class MelodyTask(Task[Window]):
             f"melody-{seed}": writer.write(song, seed=seed, features=song if copies else None)
             for seed, song in enumerate(islice(starts, _SAMPLES), 1)
         }
+
+
+class _Paces:
+    """Collects the tempo and the syllables a quarter note of the training songs, for `MelodyConfig.paces`."""
+
+    def __init__(self) -> None:
+        self.songs = defaultdict[str, list[tuple[float, float]]](list)
+
+    def add(self, song: Song) -> None:
+        anchors = [anchor(song, line) for line in song.lines]
+        spans = zip(song.lines, pairwise(anchors), strict=False)
+        paces = [len(line.syllables) * song.ticks_per_quarter / (b - a) for line, (a, b) in spans if b > a]
+        for name in (song.style or "", f"{song.style} {song.language}") if paces and song.meters else ():
+            if len(self.songs[name]) < _FITTED_SONGS and not name.endswith("None"):
+                self.songs[name].append((song.tempos[0].bpm if song.tempos else _USUAL_TEMPO, float(np.median(paces))))
+
+    def medians(self) -> dict[str, list[float]]:
+        return {name: np.median(rows, 0).round(2).tolist() for name, rows in sorted(self.songs.items()) if rows}
 
 
 def _cut_out(window: Window) -> Window:

@@ -1,0 +1,160 @@
+"""Carries on from the opening of a tune, in its key, metre and manner. The opening's notes stay as they are."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from mmsong.errors import MmsongError
+from mmsong.melody import planner
+from mmsong.melody.config import MelodyDecoding
+from mmsong.melody.decoding import Job
+from mmsong.melody.form import round_up
+from mmsong.melody.pipeline import MelodyPipeline
+from mmsong.melody.planner import ResolvedPlan
+from mmsong.melody.rewriting import plan_within
+from mmsong.melody.surroundings import anchor
+from mmsong.metrics.attributes import NAMES, line_attributes
+from mmsong.plans import Plan
+from mmsong.song import Line, Note, Song
+from mmsong.song.alignment import align, syllable_features, usual_time
+from mmsong.song.labels import wording
+from mmsong.song.transforms import map_notes, shift_line
+
+logger = logging.getLogger(__name__)
+
+_RANGE = 17
+"""The semitones that a continuation may span, if its opening spans fewer."""
+_MELISMA_NOTE, _PHRASE_END = 0.6, 1.5
+"""Costs in laying words on a wordless opening: of a note without its own syllable, and the gain of a long line end."""
+_MANNER = [NAMES.index(name) for name in ("AA", "MCD", "Align")]
+
+
+def with_opening(start: Song, lyrics: Song) -> tuple[Song, list[Line]]:
+    """Return the whole song's words, and its first lines with the opening's notes. The last may be unfinished.
+
+    Words that the opening already has are matched to the start of the lyric, or else are sung before it.
+    """
+    if not start.has_melody:
+        raise MmsongError("the song to continue has no melody. Give one with notes.")
+    groups = [syllable.notes for syllable in start.syllables]
+    if start.has_words:
+        theirs, ours = ([wording(Line([x])) for x in song.syllables] for song in (start, lyrics))
+        if not "".join(ours).startswith("".join(theirs)):
+            logger.info("the lyric does not begin with the opening's own words, so it follows them")
+            own = [map_notes(line, lambda note: note) for line in start.lines]
+            sung = [replace(line, syllables=[replace(x, notes=[]) for x in line.syllables]) for line in own]
+            return replace(lyrics, lines=sung + lyrics.lines), own
+    if not start.has_words or "".join(ours[: len(groups)]) != "".join(theirs):
+        groups = _groups(start, lyrics)
+    firsts = accumulate((len(line.syllables) for line in lyrics.lines), initial=0)
+    lines = [
+        replace(
+            line,
+            syllables=[replace(x, notes=[*notes]) for x, notes in zip(line.syllables, groups[first:], strict=False)],
+        )
+        for line, first in zip(lyrics.lines, firsts, strict=False)
+    ]
+    return lyrics, [line for line in lines if line.syllables]
+
+
+def _groups(start: Song, lyrics: Song) -> list[list[Note]]:
+    """Share the opening's notes among the first syllables, so that lines end where its phrases do."""
+    notes, unit = start.notes, usual_time(start.notes)
+    times = [b.onset - a.onset for a, b in pairwise(notes)] + [notes[-1].duration]
+    gains = [_PHRASE_END * math.log(min(max(time / unit, 0.5), 6)) for time in times]
+    reached: dict[int, tuple[float, tuple[int, ...]]] = {0: (0.0, ())}  # by the notes used: the cost, and each line's
+    endings = []
+    for line in lyrics.lines:
+        count = len(line.syllables)
+        endings += [
+            (cost, (*sizes, len(notes) - used)) for used, (cost, sizes) in reached.items() if len(notes) - used < count
+        ]
+        grown = [
+            (cost + _MELISMA_NOTE * (size - count) - gains[used + size - 1] + _PHRASE_END, (*sizes, size))
+            for used, (cost, sizes) in reached.items()
+            for size in range(count, min(2 * count, len(notes) - used) + 1)
+        ]
+        reached = {sum(sizes): (cost, sizes) for cost, sizes in sorted(grown, reverse=True)}
+    if not endings:
+        raise MmsongError(
+            f"the opening has {len(notes)} notes, and the lyric's {len(lyrics.syllables)} syllables leave nothing to "
+            "write. Give more words, or put these on the tune with `mmsong lyrics TUNE --draft LYRICS`."
+        )
+    groups, rest = [], notes
+    for line, size in zip(lyrics.lines, min(endings)[1], strict=False):
+        own, rest = rest[:size], rest[size:]
+        counts = align(start, own, syllable_features(line), unit)[0] if size > len(line.syllables) else [1] * size
+        groups += [own[a:b] for a, b in pairwise(accumulate(counts, initial=0))]
+    return groups
+
+
+def opening_plan(start: Song, plan: Plan) -> Plan:
+    """Combine the user's plan with the key, metre and tempo at the opening's end, and a range around its notes."""
+    last = replace(start, meters=start.meters[-1:], tempos=start.tempos[-1:])
+    return plan_within(last, plan, [len(start.lines)], _RANGE)
+
+
+def in_manner(plan: ResolvedPlan, opening: Song, weights: MelodyDecoding) -> ResolvedPlan:
+    """Plan the new lines at the pace, near the height and with the kind of movement of the opening."""
+    lines, whole = (
+        opening.lines,
+        len(opening.lines[-1].syllables) == len(plan.song.lines[len(opening.lines) - 1].syllables),
+    )
+    bar, anchors = (
+        opening.locate(opening.notes[-1].onset)[0].bar_ticks(opening.ticks_per_quarter),
+        [anchor(opening, x) for x in lines],
+    )
+    given = {index: max(1, round((b - a) / bar)) for index, (a, b) in enumerate(pairwise(anchors))}
+    if whole:
+        given[len(lines) - 1] = max(1, math.ceil((opening.notes[-1].onset - anchors[-1]) / bar + 0.05))
+    pace = None
+    if given:
+        count = sum(len(lines[index].syllables) for index in given)
+        pace = count * opening.ticks_per_quarter / (sum(given.values()) * bar)
+        given.pop(len(lines) - 1, None)  # The last line may be followed by a longer rest, if that completes a phrase.
+    measured, planned = line_attributes(opening), plan.planned.copy()
+    sizes = [len(line.notes) for line in lines]
+    lift = np.average(measured[:, 0] + plan.shift - planned[: len(lines), 0], weights=sizes)
+    planned[:, 0] = np.clip(planned[:, 0] + weights.opening_height * lift, plan.low + 2, plan.high - 2)
+    if sum(sizes) >= 8:
+        planned[:, _MANNER] = np.average(measured[:, _MANNER], 0, sizes)
+    planned[: len(lines), 0] = measured[:, 0] + plan.shift
+    plan = replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
+    return planner.with_form(plan, weights, pace=pace, given=given)
+
+
+def carry_on(opening: Song, pipeline: MelodyPipeline, report: Callable[[int], None], *, harmonise: bool) -> Job[Song]:
+    """Write the rest of the song, and return the whole in the opening's own ticks."""
+    plan, quarter, velocity = pipeline.plan, opening.ticks_per_quarter, opening.notes[-1].velocity
+    context = pipeline.decoder.tokenizer.quantize(opening).lines
+    given = [replace(x, syllables=tune.syllables) for x, tune in zip(plan.song.lines, context, strict=False)]
+    tunes = yield from pipeline.write_song(report, [shift_line(line, plan.shift) for line in given])
+    tunes = [shift_line(line, -plan.shift) for line in tunes]
+    chords = pipeline.harmony.finish(
+        tunes, harmonise=harmonise, open_from=round_up(context[-1].notes[-1].end, pipeline.bar)
+    )
+    lines = [pipeline.in_ticks(line, quarter) for line in tunes]
+    song = replace(
+        opening,
+        lines=[
+            map_notes(x, lambda n: replace(n, velocity=min(127, max(1, n.velocity * velocity // 80)))) for x in lines
+        ],
+        chords=[replace(chord, onset=chord.onset * quarter // pipeline.grid) for chord in chords],
+        keys=opening.keys if opening.keys and not opening.guessed & {"key", "mode"} else plan.song.keys,
+        meters=opening.meters or plan.song.meters,
+        tempos=opening.tempos or plan.song.tempos,
+        title=plan.song.title or opening.title,
+        style=plan.song.style,
+        metadata=opening.metadata | plan.song.metadata,
+        guessed=opening.guessed - {"lines", "language"},
+    ).copy()
+    for ours, theirs in zip(song.syllables, opening.syllables, strict=False):
+        ours.notes = [*theirs.notes]
+    for first in song.syllables[len(opening.syllables) :][:1]:  # Rounding must not move a new note into an old one.
+        note, end = first.notes[0], opening.notes[-1].end
+        first.notes[0] = replace(note, onset=max(note.onset, end), duration=max(1, note.end - max(note.onset, end)))
+    return song
