@@ -11,6 +11,7 @@ from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Tr
 if TYPE_CHECKING:
     from mmsong.lyrics import LyricWriter
     from mmsong.melody import MelodyWriter
+    from mmsong.songwriter import SongWriter
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "MmsongError",
     "Note",
     "Song",
+    "SongWriter",
     "Syllable",
     "Tempo",
     "Track",
@@ -32,7 +34,7 @@ __all__ = [
 
 auto.register()
 
-_NEED_TORCH = {"LyricWriter": "mmsong.lyrics", "MelodyWriter": "mmsong.melody"}
+_NEED_TORCH = {"LyricWriter": "mmsong.lyrics", "MelodyWriter": "mmsong.melody", "SongWriter": "mmsong.songwriter"}
 
 
 def __getattr__(name: str) -> Any:

@@ -23,8 +23,10 @@ ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OWN_TEST = ("new-languages.md",)
-# These need a public corpus, someone's checkpoint, a long run or a person. They are parsed, and their keys checked.
-NOT_RUN = re.compile(r"mmsong (studio|import|bench|train \S+(?!.*--copy)|data (fetch|prepare (?!my-songs))|.*--model )")
+# These need a public corpus, a checkpoint, a server, a long run or a person. They are only parsed and checked.
+NOT_RUN = re.compile(
+    r"mmsong (studio|import|bench|train \S+(?!.*--copy)|data (fetch|prepare (?!my-songs))|.*--(model |lm http))"
+)
 HYMN = "X:1\nM:4/4\nL:1/4\nK:C\nCDEF|G4|]\nw: O-ver the high hill\nw: Un-der the low sky\n"
 
 

@@ -8,6 +8,7 @@ import typer
 
 import mmsong
 from mmsong.cli import data, importing, ranker
+from mmsong.cli.arrange import arrange
 from mmsong.cli.bench import bench
 from mmsong.cli.check import check
 from mmsong.cli.compare import compare
@@ -17,13 +18,14 @@ from mmsong.cli.lyrics import lyrics
 from mmsong.cli.melody import melody
 from mmsong.cli.merge import merge
 from mmsong.cli.messages import FlagFormatter, with_flags
+from mmsong.cli.song import song
 from mmsong.cli.studio import studio
 from mmsong.cli.train import train
 from mmsong.errors import MmsongError
 from mmsong.formats.summary import escape_controls
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (melody, lyrics, convert, inspect, check, compare, train, merge, bench, studio):
+for command in (melody, lyrics, song, arrange, convert, inspect, check, compare, train, merge, bench, studio):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(importing.app, name="import")

@@ -23,6 +23,8 @@ Temperature = Annotated[float | None, typer.Option(min=0, help="Higher is more a
 TopP = Annotated[float | None, typer.Option(min=0, max=1, help="Sample from this much of the probability.")]
 Model = Annotated[str | None, typer.Option(help="A model folder or hub id, instead of the shipped model.")]
 Adapter = Annotated[str | None, typer.Option(help="A LoRA adapter's folder, such as one for a new language.")]
+Lm = Annotated[str | None, typer.Option(help="A chat server's URL, or an untrained language model's folder or hub id.")]
+LmModel = Annotated[str | None, typer.Option(help="The name of the server's model, if it has several.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda or mps.")]
 Dialect = Annotated[
     str | None, typer.Option(help="How lyrics are spelt: standard, singer or csl in .mid; enhanced in .lrc.")

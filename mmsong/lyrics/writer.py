@@ -15,12 +15,14 @@ from mmsong.generation.sampling import check_sampling
 from mmsong.lyrics import form, scoring
 from mmsong.lyrics import rhyme as rhymes
 from mmsong.lyrics.backend import Backend, TreeKVCache
+from mmsong.lyrics.chat import ChatPipeline
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
+from mmsong.lyrics.server import ChatServer, server_of
 from mmsong.lyrics.tune import open_with, singable, with_melismas
 from mmsong.song import Song, validate
 
@@ -38,6 +40,7 @@ class LyricWriter(Writer[LyricModel]):
     def __init__(self, model: LyricModel | ModelRegistry[LyricModel]) -> None:
         super().__init__(model)
         self.lm: str | None = None
+        self.server: ChatServer | None = None
         self.decoded = 0
         self._model, self._backend = load_once(self._load_model), load_once(self._load_backend)
 
@@ -49,15 +52,18 @@ class LyricWriter(Writer[LyricModel]):
         device: str | None = None,
         *,
         adapter: Source | None = None,
-        lm: Source | None = None,
+        lm: Source | ChatServer | None = None,
+        lm_model: str | None = None,
         **hub: Unpack[HubOptions],
     ) -> Self:
         """Load the shipped models, or that of a folder or a hub id. A language model is fetched when first needed.
 
-        `lm` is any causal language model, which then writes under the same constraints with no training.
+        `lm` is any causal language model, which then writes under the same constraints with no training. Or it is the
+        URL of an OpenAI-compatible server, whose model `lm_model` writes instead, in any language that mmsong reads.
         """
+        server = server_of(lm, lm_model)
         writer = super().from_pretrained(source, device, adapter=adapter, **hub)
-        writer.lm = str(lm) if lm else None
+        writer.server, writer.lm = server, str(lm) if lm and not server else None
         return writer
 
     @property
@@ -137,13 +143,16 @@ class LyricWriter(Writer[LyricModel]):
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
         overrides: dict[str, Any] = {"temperature": temperature, "top_p": top_p}
         settings = DECODINGS[decoding] if isinstance(decoding, str) else decoding
-        settings = replace(settings, **{key: value for key, value in overrides.items() if value is not None})
+        sampling = {key: value for key, value in overrides.items() if value is not None}
+        settings = replace(settings, **sampling)
         check_sampling(settings.temperature, settings.top_p)
         song = song if isinstance(song, Song) else formats.read(song)
         validate(song)
-        language = self._code(language) if language else self._language_for(song)
+        language = languages.get(language).code if language else self._language_for(song)
+        if not self.server:
+            style = self._style(style, language)
         targets = _targets(song, lines, language)
-        style, about = self._style(style, language), " ".join((about or "").split())
+        about = " ".join((about or "").split())
         if len(about) > LONGEST_TOPIC:
             raise MmsongError(f"`about=` has {len(about)} characters. Give a few words, {LONGEST_TOPIC} at most.")
         scheme = rhymes.letters(rhyme) if rhyme else None
@@ -161,23 +170,17 @@ class LyricWriter(Writer[LyricModel]):
         open_with([song.lines[index] for index in targets], start or "", language)
         repeats = {index: source for index, source in repeats.items() if not song.lines[index].text}
 
-        backend, vocabulary = self._backend(language)
-        if len(vocabulary.rhymes) == 1:
-            if scheme and set(scheme) != {"X"}:
-                raise MmsongError(f"mmsong does not know what rhymes in {language}. Leave `rhyme=` out.")
-            scheme = "X"
-        songs = []
+        request, songs = LyricRequest(style or "", about, scheme, music, repeats), []
         with self.reporting(progress, count) as line_done:
             for own_seed in self.seeds(seed, count):
-                take, decoder = shaped.copy(), Decoder(backend, vocabulary, settings, default_rng(own_seed).random)
-                pipeline = LyricPipeline(decoder, take, LyricRequest(style, about, scheme, music, repeats))
-                pipeline.write(targets, line_done)
-                if candidates:
-                    for index, found in pipeline.candidates.items():
-                        candidates(index, [candidate.line.text for candidate in found])
+                take, left = shaped.copy(), targets
+                if self.server:
+                    chat = ChatPipeline(self.server, take, request, own_seed, sampling)
+                    left = chat.write(targets, line_done, refit=language not in self.languages)
+                if left:
+                    self._fill(take, left, request, settings, own_seed, lambda _: line_done(len(targets)), candidates)
                 take.lines = [replace(a, syllables=b.syllables) for a, b in zip(song.lines, take.lines, strict=True)]
                 take.metadata["seed"] = str(own_seed)
-                self.decoded += decoder.tree.decoded
                 songs.append(take)
         return songs
 
@@ -213,6 +216,31 @@ class LyricWriter(Writer[LyricModel]):
         tree = TreeKVCache(Backend(model, lm=self.backend_for(song.language).lm))
         return scoring.candidate_losses(tree, passage, [model.tokenizer.line(text) for text in texts])
 
+    def _fill(
+        self,
+        song: Song,
+        targets: Sequence[int],
+        request: LyricRequest,
+        settings: LyricDecoding,
+        seed: int,
+        line_done: Callable[[int], None],
+        candidates: Callable[[int, list[str]], object] | None,
+    ) -> None:
+        """Write the target lines in place with the embedded model."""
+        backend, vocabulary = self._backend(self._code(song.language))
+        request = replace(request, style=backend.model.config.style_of(request.style))
+        if len(vocabulary.rhymes) == 1:
+            if request.scheme and set(request.scheme) != {"X"}:
+                raise MmsongError(f"mmsong does not know what rhymes in {song.language}. Leave `rhyme=` out.")
+            request = replace(request, scheme="X")
+        decoder = Decoder(backend, vocabulary, settings, default_rng(seed).random)
+        pipeline = LyricPipeline(decoder, song, request)
+        pipeline.write(targets, line_done)
+        self.decoded += decoder.tree.decoded
+        if candidates:
+            for index, found in pipeline.candidates.items():
+                candidates(index, [candidate.line.text for candidate in found])
+
     def _code(self, language: str | None) -> str:
         code = languages.get(language or self.languages[0]).code
         if code not in self.languages:
@@ -234,7 +262,7 @@ class LyricWriter(Writer[LyricModel]):
     def _language_for(self, song: Song) -> str:
         """Choose the adapter's language, else that of the song's old words if it can be written, else the default."""
         first, old = self.languages[0], song.language if song.has_words else None
-        if old in self.languages and not self.registry.adapter:
+        if old and (self.server or old in self.languages) and not self.registry.adapter:
             return str(old)
         if old not in (None, first):
             logger.info(
