@@ -13,9 +13,10 @@ from mmsong.formats import midi
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.midi.conductor import changes
 from mmsong.formats.midi.events import LYRIC, MARKER, Event, serialise
+from mmsong.formats.midi.header import section_markers
 from mmsong.formats.midi.spelling import spell
 from mmsong.formats.midi.streams import Timed
-from mmsong.formats.midi.writer import VOCAL, all_tracks, create, markers
+from mmsong.formats.midi.writer import VOCAL, all_tracks, create
 from mmsong.formats.options import ReadOptions
 from mmsong.song import Key, Meter, Note, Song, Tempo, Track, validate
 
@@ -37,7 +38,7 @@ def to_muspy(song: Song) -> "muspy.Music":
         ],
         time_signatures=[muspy.TimeSignature(meter.onset, meter.numerator, meter.denominator) for meter in song.meters],
         lyrics=[muspy.Lyric(tick, text) for tick, text in _lyrics(song)],
-        annotations=[muspy.Annotation(tick, text, "marker") for tick, text in markers(song)],
+        annotations=[muspy.Annotation(tick, text, "marker") for tick, text in section_markers(song)],
         tracks=[
             muspy.Track(
                 track.program,
@@ -83,7 +84,7 @@ def to_miditoolkit(song: Song) -> "miditoolkit.MidiFile":
     file.time_signature_changes = [miditoolkit.TimeSignature(m.numerator, m.denominator, m.onset) for m in song.meters]
     file.key_signature_changes = [miditoolkit.KeySignature(key.name, key.onset) for key in song.keys]
     file.lyrics = [miditoolkit.Lyric(text, tick) for tick, text in _lyrics(song)]
-    file.markers = [miditoolkit.Marker(text, tick) for tick, text in markers(song)]
+    file.markers = [miditoolkit.Marker(text, tick) for tick, text in section_markers(song)]
     for track in all_tracks(song):
         notes = [miditoolkit.Note(note.velocity, note.pitch, note.onset, note.end) for note in track.notes]
         file.instruments.append(miditoolkit.Instrument(track.program, track.drums, track.name, notes))

@@ -7,7 +7,10 @@ from mmsong.song import Song, Source, Track
 
 @dataclass(frozen=True, slots=True)
 class Listed:
-    """`role` is `melody`, `accompaniment` or `drums`. The numbers count from 1, and are None where none applies."""
+    """A track. `role` is `melody`, `second voice`, `accompaniment` or `drums`.
+
+    A second voice sings lines that the melody's track leaves to it. The numbers count from 1, or are None.
+    """
 
     role: str
     name: str
@@ -18,25 +21,21 @@ class Listed:
 
 def list_tracks(song: Song) -> list[Listed]:
     """List the tracks that have notes. Without a source file, they are the song's own, unnumbered."""
-    listers = {"midi": _midi, "musicxml": _musicxml, "mxl": _musicxml, "ustx": _ustx}
+    listers = {"midi": _midi, "kar": _midi, "musicxml": _musicxml, "mxl": _musicxml, "ustx": _ustx}
     if song.source and song.source.format in listers:
         return listers[song.source.format](song.source)
     tracks = [Track(song.notes, vocal=True), *song.accompaniment]
     return [Listed(_role(x.vocal, x.drums), x.name, len(x.notes)) for x in tracks if x.notes]
 
 
-def _role(melody: bool, drums: bool = False) -> str:
-    return "melody" if melody else "drums" if drums else "accompaniment"
+def _role(melody: bool, drums: bool = False, sings: bool = False) -> str:
+    return "melody" if melody else "second voice" if sings else "drums" if drums else "accompaniment"
 
 
 def _midi(source: Source) -> list[Listed]:
-    from mmsong.formats.midi.events import parse
-    from mmsong.formats.midi.parts import read_parts
-
-    sung = {(part.track, part.channel) for part in source.where.parts}
-    listed = []
-    for part in read_parts(parse(source.data), None):
-        role = _role((part.track, part.channel) in sung, part.music.drums)
+    sung, listed = source.where.parts, []
+    for part in source.where.all_parts:
+        role = _role(part in sung[:1], part.music.drums, part in sung)
         listed.append(Listed(role, part.music.name, len(part.music.notes), part.track + 1, part.channel + 1))
     return listed
 
@@ -49,7 +48,7 @@ def _musicxml(source: Source) -> list[Listed]:
     score = read_score(parse_score(source.data, source.where.encoding))
     singers = singers_of(score.parts, source.where.track)
     return [
-        Listed(_role(part in singers, part.drums), part.name, notes, number)
+        Listed(_role(part is singers[0], part.drums, part in singers), part.name, notes, number)
         for number, part in enumerate(score.parts, 1)
         if (notes := sum(note.pitch is not None and not note.tie_stop for bar in part.bars for note in bar))
     ]

@@ -41,5 +41,5 @@ def test_muspys_own_spelling_and_choosing_a_track():
     music = muspy.Music(resolution=24, tracks=[muspy.Track(chords=[muspy.Chord(0, [48, 52], 96)]), voice])
     assert shape(from_muspy(music)) == shape(from_muspy(music, track=2)) == "re-mem-ber me"
     assert [note.pitch for note in from_muspy(music).accompaniment[0].notes] == [48, 52]
-    with pytest.raises(MmsongError, match="--track 2"):
+    with pytest.raises(MmsongError, match="`track=2`"):
         from_muspy(music, track=3)

@@ -102,8 +102,8 @@ def test_a_grace_note_hands_on_its_syllable():
 
 
 def test_jyutping():
-    song = read(table("**kern **text **IPA / 4c 月 jyut6 / 4d 光 gwong1 / *- *- *-"), encoding="utf-8")
-    assert (song.language, [s.reading for s in song.syllables]) == ("yue", ["jyut6", "gwong1"])
+    song = read(table("**kern **text **IPA / 4c 月 jyut6 / 4d 光 gwong1 / 4e 白 baak6 / *- *- *-"), encoding="utf-8")
+    assert (song.language, [s.reading for s in song.syllables]) == ("yue", ["jyut6", "gwong1", "baak6"])
 
 
 def test_chords():

@@ -5,9 +5,11 @@ import re
 
 from mmsong.errors import MmsongError
 from mmsong.formats.abc.tune import Tune
+from mmsong.formats.abc.verses import add_verses
 from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.score import perform
+from mmsong.formats.score.performance import singers_of
 from mmsong.song import Song
 from mmsong.song.validation import MAX_NOTES, check_limit
 
@@ -22,16 +24,27 @@ _Row = tuple[int, str, str]
 
 
 def read(data: bytes, options: ReadOptions) -> Song:
-    """Read the first tune that has words under its notes, or else the first tune."""
+    """Read tune number `options.tune`, or else the first that has words under its notes, or else the first."""
     declared = _CHARSET.search(data)
-    tune = parse(decode(data, options.encoding or (declared[1].decode() if declared else None)))
-    song = perform(tune.score(options.track), options).song
+    tune = parse(decode(data, options.encoding or (declared[1].decode() if declared else None)), options.tune)
+    score = tune.score(options.track)
+    left = (
+        add_verses(singers_of(score.parts, options.track)[0], tune.text["W"], options.language)
+        if "W" in tune.text
+        else []
+    )
+    if left:
+        score.metadata["other verses"] = "\n\n".join(left)
+        logger.warning(
+            "%d of the stanzas in W: lines do not fit the tune, so they are only in the metadata.", len(left)
+        )
+    song = perform(score, options).song
     if tune.lost:
         logger.warning("A w: line has more syllables than its music has notes. Left out: %d.", tune.lost)
     return song
 
 
-def parse(text: str) -> Tune:
+def parse(text: str, wanted: int | None = None) -> Tune:
     """Parse the tune that `read` takes. Fields before the first `X:` hold for every tune."""
     header: list[_Row] = []
     tunes: list[list[_Row]] = []
@@ -45,6 +58,10 @@ def parse(text: str) -> Tune:
     if not tunes:
         raise MmsongError("it has no K: line, so it holds no ABC tune. End the header with the key, such as K:G.")
     chosen = next((n for n, rows in enumerate(tunes) if any(letter == "w" for _, letter, _ in rows)), 0)
+    if wanted is not None:
+        if not 1 <= wanted <= len(tunes):
+            raise MmsongError(f"there is no tune {wanted}. Give `tune=` a number from 1 to {len(tunes)}.")
+        chosen = wanted - 1
     check_limit(sum(len(value) for _, _, value in header + tunes[chosen]), MAX_NOTES, "characters in its tune")
     tune = Tune(strict_lyrics=bool(re.match(r"%abc-2\.[1-9]", text)))
     for number, letter, value in header + tunes[chosen]:
@@ -57,10 +74,10 @@ def parse(text: str) -> Tune:
                 raise MmsongError("there is music before the K: line. End the header with the key, such as K:G.")
         except MmsongError as error:
             raise MmsongError(f"line {number}: {error}") from error
-    if len(tunes) > 1:
+    if len(tunes) > 1 and wanted is None:
         title = tune.text.get("T", ["untitled"])[0]
         logger.warning(
-            "The file has %d tunes; number %d (%s) was read. Save another by itself to read it.",
+            "The file has %d tunes; number %d (%s) was read. Choose another with `tune=`.",
             *(len(tunes), chosen + 1, title),
         )
     return tune

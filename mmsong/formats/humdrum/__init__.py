@@ -4,6 +4,7 @@ import html
 import logging
 import re
 
+from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.charset import decode
 from mmsong.formats.humdrum.parser import Parser
@@ -48,6 +49,5 @@ def read(data: bytes, options: ReadOptions) -> Song:
     song.metadata = {
         name: references[key] for key, name in (("COM", "composer"), ("LYR", "lyricist")) if key in references
     }
-    if any(syllable.reading and syllable.reading.endswith("6") for syllable in song.syllables):
-        song.language = "yue"  # Only Jyutping has a sixth tone.
+    song.language = languages.of_readings([syllable.reading for syllable in song.syllables if syllable.reading])
     return song

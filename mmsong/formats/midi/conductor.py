@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mmsong.errors import MmsongError
 from mmsong.formats.midi.events import KEY, METER, TEMPO, Event, Sequence
+from mmsong.formats.signatures import has_default_signature, pitch_class_times
 from mmsong.song import Key, Meter, Song, Tempo
 
 _Change = TypeVar("_Change", Tempo, Meter, Key)
@@ -44,20 +45,17 @@ def read_conductor(sequence: Sequence, song: Song) -> None:
 def doubt_keys(song: Song) -> None:
     """Allow for sequencers that write C major when nobody set a key, and major for every signature.
 
-    A lone C major is dropped if another signature holds more of the notes, and so is any key that gives
-    way to another before the first note.
+    A lone C major is dropped if another signature holds more of the notes or they suggest another key. So is
+    any key that gives way to another before the first note.
     """
     starts = [notes[0].onset for notes in (song.notes, *(track.notes for track in song.accompaniment)) if notes]
     early = sum(key.onset <= min(starts, default=0) for key in song.keys)
     if early:
         song.keys[:early] = [replace(song.keys[early - 1], onset=0)]
     if [(key.fifths, key.minor) for key in song.keys] == [(0, False)]:
-        time = [0] * 12
-        for notes in (song.notes, *(track.notes for track in song.accompaniment if not track.drums)):
-            for note in notes:
-                time[note.pitch % 12] += note.duration
+        time = pitch_class_times(song)
         held = [sum(time[pitch] for pitch in Key(fifths).scale) for fifths in range(12)]
-        if held[0] < max(held):
+        if held[0] < max(held) or has_default_signature(song):
             song.keys = []
     if song.keys and not any(key.minor for key in song.keys):
         song.guessed.add("mode")

@@ -23,7 +23,7 @@ class Sung:
 
     `holds` are the ticks of its further notes where the file marks them, and `later` the ticks of its
     word's later syllables where the whole word stands here. `opens` is the break before it, as spelt; the
-    first syllable has one whenever the file marks lines.
+    first syllable has one whenever the file marks lines. `event` is the index of its event.
     """
 
     tick: int
@@ -34,6 +34,7 @@ class Sung:
     section_start: bool = False
     holds: list[int] = field(default_factory=list)
     later: list[int] = field(default_factory=list)
+    event: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +66,9 @@ def parse(timed: Timed) -> list[Sung]:
     breaks = re.compile(rf"([\r\n]+|^\s*{edges}+|{edges}+\s*$)")
     sung: list[Sung] = []
     opens, closed = "", True
-    for tick, event in timed:
-        event = _TAG.sub("", event)
+    for number, (tick, event) in enumerate(timed):
+        if event and not (event := _TAG.sub("", event)):
+            continue
         if spelling.full_stops and event.endswith("."):
             event = event[:-1] + "\r"
         if not event and sung:
@@ -88,7 +90,7 @@ def parse(timed: Timed) -> list[Sung]:
             else:
                 if sung:
                     sung[-1].word_end = closed or not spelling.spaces
-                sung.append(Sung(tick, text, opens=opens))
+                sung.append(Sung(tick, text, opens=opens, event=number))
                 opens, closed = "", False
             closed |= piece[-1].isspace()
     if sung and (opens or any(item.opens for item in sung)):

@@ -1,95 +1,149 @@
-"""A copy of a song's source file, ready for other words. Every event that the song did not change is kept."""
+"""Making a song's changes of notes, tracks, keys, chords and credits in the events of its source file."""
 
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import replace
+
+from mmsong.formats.edits import Edit, NotInPlaceError, difference
 from mmsong.formats.midi.conductor import conductor_events
-from mmsong.formats.midi.events import COPYRIGHT, KEY, LYRIC, METER, TEMPO, TEXT, TRACK_NAME, Event, Sequence, parse
-from mmsong.formats.midi.record import Where, is_record
-from mmsong.formats.midi.streams import Stream, find_streams, is_header
-from mmsong.formats.midi.words import title_headers
-from mmsong.song import Song
-from mmsong.song.key import find_keys
+from mmsong.formats.midi.events import (
+    AFTERTOUCH,
+    BEND,
+    CONTROL,
+    DRUM_CHANNEL,
+    KEY,
+    MARKER,
+    METER,
+    NOTE_OFF,
+    NOTE_ON,
+    PORT,
+    PROGRAM,
+    SYSEX,
+    TEMPO,
+    TEXT,
+    Event,
+    Sequence,
+    parse,
+)
+from mmsong.formats.midi.header import chord_events, write_metadata, write_title
+from mmsong.formats.midi.parts import CHANNELS, Part, note_events, note_order, track_events
+from mmsong.formats.midi.record import Where
+from mmsong.song import Line, Note, Song, Syllable, Track
 from mmsong.song.vocal import top_line
 
+_EXTRAS = {
+    CONTROL: "controllers",
+    BEND: "pitch bends",
+    AFTERTOUCH: "aftertouch",
+    PROGRAM: "program changes",
+    SYSEX: "SysEx messages",
+    TEXT: "text events",
+    MARKER: "markers",
+}
 
-def can_copy(song: Song, where: Where) -> bool:
-    """Tell whether the song still has the notes that it was read with. An unaligned tune may have become its melody."""
-    before = where.song
-    music = before.notes, before.accompaniment, before.program
-    tune = next((track for track in before.accompaniment if track.vocal), None)
+
+def compare(song: Song, where: Where) -> tuple[Edit, list[Part]]:
+    """Return the song's edit, and the part of each track before it. An unaligned tune may have become the melody."""
+    read, owners = where.song, where.accompaniment
+    tune = next((track for track in read.accompaniment if track.vocal), None)
     if tune and song.has_melody:
-        others = [track for track in before.accompaniment if track is not tune]
-        music = top_line(tune.notes, before.ticks_per_quarter), others, tune.program
-    return (
-        song.ticks_per_quarter == before.ticks_per_quarter and (song.notes, song.accompaniment, song.program) == music
-    )
+        line = Line([Syllable(notes=[note]) for note in top_line(tune.notes, read.ticks_per_quarter)])
+        owners = [part for part, track in zip(owners, read.accompaniment, strict=True) if track is not tune]
+        others = [track for track in read.accompaniment if track is not tune]
+        read = replace(read, lines=[line], accompaniment=others, program=tune.program)
+    return Edit.of(song, read, replace(where.options, breaks=None) if tune else where.options), owners
 
 
-def keys_changed(song: Song, before: Song) -> bool:
-    """Tell whether the keys are neither those that were read nor those that reading goes on to guess."""
-    return song.keys != before.keys and not (song.guessed & {"key", "mode"} and song.keys == find_keys(before))
-
-
-def copy_without_words(song: Song, data: bytes, where: Where, dialect: str) -> tuple[Sequence, int]:
-    """Return the source with the song's tempos, metres, keys and title, and the track for words in this dialect."""
-    sequence, before = parse(data), where.song
-    changed = {TEMPO: song.tempos != before.tempos, METER: song.meters != before.meters}
-    changed[KEY] = keys_changed(song, before)
-    home, status = _home(sequence, where, dialect), TEXT if dialect == "kar" else LYRIC
-    old = {id(event) for stream in _old_words(song, sequence, where) for event in stream.events}
-    stale_headers = (b"@L",) if status == TEXT else (b"@K", b"@V", b"@L")
-
-    def stays(event: Event, track: int) -> bool:
-        if is_header(event):
-            return not event.data.startswith(stale_headers)
-        in_the_way = track == home and event.status == status and (status == LYRIC or event.tick > 0)
-        return not (id(event) in old or in_the_way or is_record(event) or changed.get(event.status))
-
-    sequence.tracks = [[e for e in track if stays(e, number)] for number, track in enumerate(sequence.tracks)]
+def edit_music(sequence: Sequence, edit: Edit, where: Where, owners: list[Part]) -> Edit:
+    """Change all but the words in the source's events. Return the edit that is left for the words."""
+    song, moved = edit.song, edit.semitones
+    if song.has_melody and not where.parts:
+        raise NotInPlaceError("the source has no track for the melody")
+    if moved:
+        sequence.tracks = [[_transposed(event, moved) for event in track] for track in sequence.tracks]
+        edit = edit.transposed(moved)
+    removed, added = edit.notes
+    _change_notes(sequence, where.parts, removed, added, moved)
+    if song.has_melody and song.program != edit.before.program:
+        _change_program(sequence, where.parts[0], song.program)
+    for index, track in edit.tracks:
+        if index is not None:
+            old = edit.before.accompaniment[index].notes
+            _change_notes(sequence, [owners[index]], *difference(old, track.notes if track else []), moved)
+    for track in (track for index, track in edit.tracks if index is None and track):
+        _add_track(sequence, track)
+    changed = {TEMPO: song.tempos != edit.before.tempos, METER: song.meters != edit.before.meters}
+    changed[KEY] = edit.keys_changed
+    old_chords = {*where.chord_events} if song.chords != edit.before.chords else set()
+    for events in sequence.tracks:
+        events[:] = [event for event in events if not changed.get(event.status) and event not in old_chords]
     sequence.tracks[0][:0] = [event for event in conductor_events(song) if changed[event.status]]
-    if notice := before.metadata.get("notice"):
-        sequence.tracks[0].insert(0, Event(0, COPYRIGHT, notice.encode()))
-    if song.title != before.title or any(not header.data.isascii() for header in title_headers(sequence)[:1]):
-        _retitle(sequence, song.title or "")
-    return sequence, home
+    sequence.tracks[0] += chord_events(song.chords if song.chords != edit.before.chords else [])
+    write_metadata(sequence, edit.metadata, where.name_encoding)
+    if song.title != edit.before.title:
+        write_title(sequence, (song.title or "").encode())
+    return edit
 
 
-def _home(sequence: Sequence, where: Where, dialect: str) -> int:
-    """Lyric events go with their notes. Karaoke text stays in its track, or gets one if the file can have more."""
-    if dialect != "kar":
-        return where.parts[0].track if where.parts and dialect != "csl" else 0
-    if where.stream and where.stream.status == TEXT:
-        return where.stream.track
-    if sequence.type == 1:
-        sequence.tracks.append([Event(0, TRACK_NAME, b"Words")])
-    return len(sequence.tracks) - 1
+def _transposed(event: Event, semitones: int) -> Event:
+    if not NOTE_OFF <= event.status < CONTROL or event.status & 15 == DRUM_CHANNEL:
+        return event
+    return event._replace(data=bytes([min(max(event.data[0] + semitones, 0), 127), event.data[1]]))
 
 
-def _old_words(song: Song, sequence: Sequence, where: Where) -> list[Stream]:
-    """Return the stream that was read, and its copies.
+def _change_notes(sequence: Sequence, parts: list[Part], removed: list[Note], added: list[Note], moved: int) -> None:
+    """Remove notes from whichever of `parts` has them, and add each new one to the part that played nearest to it.
 
-    Other voices keep their words, unless those are the replaced ones.
+    The parts' own notes are as they were before the file was transposed by `moved` semitones.
     """
-    read = where.stream
-    if not read or not where.song.has_words:
-        return []
-    rewritten, syllables = song.text != where.song.text, _syllables(read)
+    wanted = Counter((note.onset, note.pitch, note.velocity) for note in removed)
+    homes: list[tuple[int, int]] = []
+    for number, part in enumerate(parts):
+        gone: Counter[tuple[int, bool, int]] = Counter()
+        for note in part.music.notes:
+            pitch = note.pitch + moved * (not part.music.drums)
+            if wanted[note.onset, pitch, note.velocity] > 0:
+                wanted[note.onset, pitch, note.velocity] -= 1
+                homes.append((note.onset, number))
+                gone.update([(note.onset, True, pitch), (note.end, False, pitch)])
+        kept = []
+        for event in sequence.tracks[part.track] if gone else ():
+            is_note = event.status in (NOTE_OFF + part.channel, NOTE_ON + part.channel)
+            key = (event.tick, event.status >= NOTE_ON and event.data[1] > 0, event.data[0]) if is_note else None
+            if key and gone[key] > 0:
+                gone[key] -= 1
+            else:
+                kept.append(event)
+        sequence.tracks[part.track] = kept if gone else sequence.tracks[part.track]
+    homes = sorted(homes) or [(0, 0)]
+    for number, part in enumerate(parts):
+        own = [note for note in added if homes[min(bisect_left(homes, (note.onset, 0)), len(homes) - 1)][1] == number]
+        offs, ons = note_events(own, part.channel)
+        sequence.tracks[part.track] = offs + sequence.tracks[part.track] + ons
 
-    def is_old(stream: Stream) -> bool:
-        repeats = len(_syllables(stream) & syllables) >= len(_syllables(stream)) / 2
-        was_read = stream.track in (read.track, *read.joined) and stream.status == read.status
-        return was_read or (repeats and (rewritten or stream.status != read.status))
 
-    return [stream for stream in find_streams(sequence) if is_old(stream)]
-
-
-def _syllables(stream: Stream) -> set[bytes]:
-    return {event.data.strip(b" \0\r\n/\\-").lower() for event in stream.events}
+def _change_program(sequence: Sequence, part: Part, program: int) -> None:
+    for track in sequence.tracks:
+        track[:] = [event for event in track if event.status != PROGRAM + part.channel]
+    sequence.tracks[part.track].insert(0, Event(0, PROGRAM + part.channel, bytes([program])))
 
 
-def _retitle(sequence: Sequence, title: str) -> None:
-    """Change the event that the title is read from: the first `@T` line, or else the first track's name."""
-    headers = title_headers(sequence)
-    for track in sequence.tracks if headers else ():
-        track[:] = [e._replace(data=f"@T{title}".encode()) if e is headers[0] else e for e in track]
-    if not headers:
-        first = sequence.tracks[0]
-        first[:] = [Event(0, TRACK_NAME, title.encode()), *(e for e in first if e.status != TRACK_NAME)]
+def _add_track(sequence: Sequence, track: Track) -> None:
+    """Append a track on a channel that nothing uses, or failing that on a port of its own."""
+    events = [event for events in sequence.tracks for event in events]
+    used = {event.status & 15 for event in events if event.status < SYSEX}
+    free = [DRUM_CHANNEL] if track.drums else [channel for channel in CHANNELS if channel not in used]
+    port = 0 if free else 1 + max([0, *(event.data[0] for event in events if event.status == PORT and event.data)])
+    sequence.tracks.append(
+        track_events(replace(track, notes=sorted(track.notes, key=note_order)), port % 128, min(free or [0]))
+    )
+    sequence.type = 1
+
+
+def lost_events(source: bytes, new: bytes) -> list[str]:
+    """Name the kinds of event of which a new file has fewer than the source."""
+    old, now = (
+        Counter(e.status & 0xF0 if e.status < SYSEX else e.status for track in parse(data).tracks for e in track)
+        for data in (source, new)
+    )
+    return [name for status, name in _EXTRAS.items() if old[status] > now[status]]

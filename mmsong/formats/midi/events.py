@@ -15,7 +15,7 @@ from mmsong.song.validation import MAX_NOTES, check_limit
 MAX_EVENTS = 2_000_000
 MAX_MIDI_BYTES = 16 * 2**20
 
-NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, SYSEX = 0x80, 0x90, 0xB0, 0xC0, 0xF0
+NOTE_OFF, NOTE_ON, CONTROL, PROGRAM, AFTERTOUCH, BEND, SYSEX = 0x80, 0x90, 0xB0, 0xC0, 0xD0, 0xE0, 0xF0
 META = 0xFF00
 TEXT, COPYRIGHT, TRACK_NAME, LYRIC, MARKER, PORT, END, TEMPO, METER, KEY, PRIVATE = (
     META + kind for kind in (0x01, 0x02, 0x03, 0x05, 0x06, 0x21, 0x2F, 0x51, 0x58, 0x59, 0x7F)
@@ -98,7 +98,7 @@ def _parse_track(data: bytes, budget: Counter[str]) -> list[Event]:
         elif status in (SYSEX, 0xF7):
             size, position = _number(data, position)
         elif NOTE_OFF <= status < SYSEX:
-            running, size = status, 1 if PROGRAM <= status < 0xE0 else 2
+            running, size = status, 1 if PROGRAM <= status < BEND else 2
         else:
             raise IndexError
         if position + size > len(data):

@@ -6,19 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mmsong.errors import MmsongError
-from mmsong.formats.charset import decode
+from mmsong.formats.charset import decode, detect
 from mmsong.formats.midi.events import (
     CONTROL,
+    COPYRIGHT,
     DRUM_CHANNEL,
+    MARKER,
     NOTE_OFF,
     NOTE_ON,
+    PORT,
     PROGRAM,
+    TEXT,
     TRACK_NAME,
     Event,
     Sequence,
 )
 from mmsong.song import Note, Track
 
+CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
 _SILENCERS = (120, 123)  # All sound off, all notes off.
 
 
@@ -41,8 +46,16 @@ def label(data: bytes, encoding: str | None) -> str:
     data = data.partition(b"\0")[0]
     for attempt in ("utf-8", encoding, None):
         with suppress(MmsongError):
-            return " ".join(decode(data, attempt).split())
+            return " ".join(decode(data, attempt, notice=False).split())
     return ""
+
+
+def name_encoding(sequence: Sequence) -> str | None:
+    """Guess the encoding of the names and headers that are not UTF-8 from all of them at once, as each is short."""
+    events = (event for track in sequence.tracks for event in track)
+    texts = (x.data.partition(b"\0")[0] for x in events if x.status in (TRACK_NAME, MARKER, COPYRIGHT, TEXT))
+    foreign = [text for text in texts if text.decode(errors="ignore").encode() != text]
+    return detect(b"\n".join(foreign)) if foreign else None
 
 
 def track_name(events: list[Event], encoding: str | None) -> str:
@@ -132,3 +145,18 @@ def choose(parts: list[Part], track: int | None, channel: int | None) -> list[Pa
         choices = "; ".join(part.describe() for part in parts[:40])
         raise MmsongError(f"{asked} has no notes. " + (f"Choose from: {choices}." if parts else "No track has any."))
     return pitched or chosen
+
+
+def note_events(notes: list[Note], channel: int) -> tuple[list[Event], list[Event]]:
+    """Return the note-off events of some notes, and their note-on events. On one tick the former must come first."""
+    offs = [Event(note.end, NOTE_OFF + channel, bytes([note.pitch, 64])) for note in notes]
+    return offs, [Event(note.onset, NOTE_ON + channel, bytes([note.pitch, note.velocity])) for note in notes]
+
+
+def track_events(track: Track, port: int, channel: int) -> list[Event]:
+    """Write a track's name, port, program and notes."""
+    events = [Event(0, TRACK_NAME, track.name.encode())] * bool(track.name) + [Event(0, PORT, bytes([port]))] * bool(
+        port
+    )
+    offs, ons = note_events(track.notes, channel)
+    return [*events, Event(0, PROGRAM + channel, bytes([track.program])), *offs, *ons]

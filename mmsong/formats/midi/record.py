@@ -1,8 +1,9 @@
 """mmsong's own sequencer-specific event, which holds what no dialect can spell.
 
 That is: the vocal line's place, section labels, the lines of a melody without words, and each
-syllable's notes and word end. It has no words, only their positions in the lyric events. A checksum
-ties it to those events and to the vocal line's timing, so it is ignored once another program edits them.
+syllable's notes and word end. It has the words' positions in the lyric events, and the words themselves only where
+those spell them otherwise. A checksum ties it to those events and to the vocal line's timing, so it is ignored
+once another program edits them.
 """
 
 import json
@@ -13,9 +14,11 @@ from typing import Any
 from mmsong.formats.midi.events import PRIVATE, Event, Sequence
 from mmsong.formats.midi.parts import Part
 from mmsong.formats.midi.streams import Stream
+from mmsong.formats.options import ReadOptions
 from mmsong.song import Line, Note, Song, Syllable
 
 _PREFIX = b"\x7dmmsong1"  # 0x7D is the manufacturer ID for non-commercial use.
+_REACH = 1000  # How far ahead a syllable is looked for, in characters.
 
 
 @dataclass(slots=True)
@@ -24,6 +27,9 @@ class Where:
 
     `parts` hold the vocal line, the main one first. `ticks` has the time of each syllable where the words
     are not aligned. `keys_meant` says that the key signatures are ours, and not a sequencer's default.
+    `all_parts` are the file's parts, and `accompaniment` has the part of each of the song's tracks. `encoding` is that
+    of the words, and `lag` the ticks from a lyric to its note. `chord_events` hold the song's chords. `phrases` are a
+    game chart's, by track. `lost_verses` says that other verses stand in the stream.
     """
 
     song: Song
@@ -31,6 +37,15 @@ class Where:
     stream: Stream | None = None
     ticks: list[int] = field(default_factory=list)
     keys_meant: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    all_parts: list[Part] = field(default_factory=list)
+    accompaniment: list[Part] = field(default_factory=list)
+    encoding: str | None = None
+    name_encoding: str | None = None
+    lag: int = 0
+    chord_events: list[Event] = field(default_factory=list)
+    phrases: dict[int, list[int]] = field(default_factory=dict)
+    lost_verses: bool = False
 
 
 def is_record(event: Event) -> bool:
@@ -49,7 +64,7 @@ def _notes(parts: list[Part]) -> list[Note]:
 
 
 def _text(stream: Stream | None) -> str:
-    return b"".join(event.data for event in stream.events).decode() if stream else ""
+    return b"".join(event.data for event in stream.events).decode(errors="replace") if stream else ""
 
 
 def write_record(song: Song, stream: Stream | None, parts: list[Part], *, keys_meant: bool) -> Event:
@@ -59,10 +74,11 @@ def write_record(song: Song, stream: Stream | None, parts: list[Part], *, keys_m
     for line in song.lines:
         syllables = []
         for syllable in line.syllables:
-            skip = text.index(syllable.text, position) - position
+            skip = text.find(syllable.text, position, position + len(syllable.text) + _REACH) - position
             notes = [[indices[note.onset, note.pitch, note.velocity], note.duration] for note in syllable.notes]
-            syllables.append([skip, len(syllable.text), int(syllable.word_end), syllable.reading or 0, notes])
-            position += skip + len(syllable.text)
+            place = [skip, len(syllable.text)] if skip >= 0 else [0, syllable.text]
+            syllables.append([*place, int(syllable.word_end), syllable.reading or 0, notes])
+            position += (skip + len(syllable.text)) * (skip >= 0)
         lines.append([line.section, line.section_start, syllables])
     fields = {
         "parts": [[part.track, part.channel] for part in parts],
@@ -101,8 +117,9 @@ def _read_lines(rows: list[Any], text: str, notes: list[Note]) -> list[Line]:
         lines.append(Line([], None if section is None else str(section), bool(section_start)))
         for skip, length, word_end, reading, places in syllables:
             own = [replace(notes[index], duration=int(duration)) for index, duration in places]
-            position += skip + length
-            syllable = Syllable(text[position - length : position], bool(word_end), own)
+            position += 0 if isinstance(length, str) else skip + length
+            spelt = length if isinstance(length, str) else text[position - length : position]
+            syllable = Syllable(spelt, bool(word_end), own)
             syllable.reading = str(reading) if reading else None
             lines[-1].syllables.append(syllable)
     return lines

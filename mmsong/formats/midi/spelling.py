@@ -1,7 +1,8 @@
 """Spelling a song's words as events, in each dialect."""
 
-from mmsong.formats.midi.dialects import HOLDS, LITERAL
+from mmsong.formats.midi.dialects import HOLDS, LITERAL, Spelling
 from mmsong.formats.midi.streams import Timed
+from mmsong.formats.singers import PROLONGATION, as_sung
 from mmsong.song import Line, Song, Syllable
 from mmsong.song.scripts import CJK
 
@@ -29,6 +30,26 @@ def spell(song: Song, dialect: str, ticks: list[int]) -> Timed:
             timed += events
             opening = False
     return timed
+
+
+def spell_like(line: Line, spelling: Spelling, texts: list[str]) -> Timed:
+    """Spell one line as a file's other events, `texts`, are spelt. It gets no marks for the line's start or end."""
+    if spelling.spaces:
+        leading = sum(text.startswith(" ") for text in texts) > sum(text.endswith(" ") for text in texts)
+        spelt = _karaoke(line) if leading else [text or (text if "" in texts else None) for text in _standard(line)]
+    elif spelling.full_stops and any(text.endswith(".") for text in texts):
+        spelt = _csl(line)
+    else:
+        spelt = _singer(line) if "+" in texts else _hyphens(line, next((x for x in HOLDS if x in texts), None))
+    return [(note.onset, text) for note, text in zip(line.notes, spelt, strict=True) if text is not None]
+
+
+def _hyphens(line: Line, hold: str | None) -> _Texts:
+    texts: _Texts = []
+    for syllable in line.syllables:
+        hyphen = "-" * (not syllable.word_end and not CJK.search(syllable.text))
+        texts += [_guard(syllable.text) + hyphen if syllable.text else None, *_further(syllable, hold)]
+    return texts
 
 
 def _further(syllable: Syllable, mark: str | None) -> _Texts:
@@ -67,7 +88,8 @@ def _singer(line: Line) -> _Texts:
     for word in line.words:
         whole = all(syllable.text and not CJK.search(syllable.text) for syllable in word)
         for index, syllable in enumerate(word):
-            text = "+" if whole and index else _guard("".join(s.text for s in word) if whole else syllable.text)
+            text = "+" if whole and index else _guard("".join(map(as_sung, word if whole else [syllable])))
+            text = "-" if text == PROLONGATION and texts else text
             texts += [text or None, *_further(syllable, "-" if text else None)]
     return texts
 

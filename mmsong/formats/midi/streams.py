@@ -3,12 +3,12 @@
 import logging
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from dataclasses import dataclass
-from itertools import pairwise
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 
 from mmsong.errors import MmsongError
-from mmsong.formats.charset import decode
+from mmsong.formats.charset import decode, detect
 from mmsong.formats.midi.events import LYRIC, TEXT, Event, Sequence
 from mmsong.song.validation import MAX_SYLLABLES, check_limit
 
@@ -17,23 +17,36 @@ logger = logging.getLogger(__name__)
 Timed = list[tuple[int, str]]
 """Texts with their ticks, in time order."""
 
+CHARSET_TAG = re.compile(rb"\{@([-\w]+)\}")
+"""RP-026's mark of the character set of the lyrics that follow."""
+_CHARSETS = {b"JP": "cp932", b"LATIN": "cp1252"}
 _CONTROLS = bytes(byte for byte in range(32) if byte not in b"\t\r\n")
 _LONGEST_SYLLABLE = 12  # bytes, for the typical text event of a file without karaoke marks
 
 
 @dataclass(slots=True)
 class Stream:
-    """The lyric events, or the karaoke text events, of one track, and of those in `joined`."""
+    """The lyric events, or the karaoke text events, of one track, and of those in `joined`.
+
+    `copies` are events that the file holds twice, and `others` those of verses and rows that are not read.
+    """
 
     track: int
     status: int
     events: list[Event]
     joined: tuple[int, ...] = ()
+    copies: list[Event] = field(default_factory=list)
+    others: list[Event] = field(default_factory=list)
 
     @property
     def ticks(self) -> list[int]:
         """When it has something to sing, in order."""
-        return sorted({event.tick for event in self.events if _clean(event).strip(b" \r\n/\\")})
+        return sorted({event.tick for event in self.events if is_sung(event)})
+
+
+def is_sung(event: Event) -> bool:
+    """Tell whether an event holds more than spaces, line breaks and tags."""
+    return bool(re.sub(rb"\{[@#][^}]*\}", b"", _clean(event)).strip(b" \r\n/\\"))
 
 
 def is_header(event: Event) -> bool:
@@ -52,8 +65,20 @@ def find_streams(sequence: Sequence) -> list[Stream]:
     for (number, status), events in groups.items():
         check_limit(len(events), 4 * MAX_SYLLABLES, "lyric events")
         if events := events if status == LYRIC else _sung(events):
-            streams.append(Stream(number, status, events))
+            streams.append(_without_copies(Stream(number, status, events)))
     return sorted(streams, key=lambda stream: (-len(stream.ticks), stream.status != LYRIC, stream.track))
+
+
+def _without_copies(stream: Stream) -> Stream:
+    """Set aside the second of each event if most stand twice on their tick, as after merging tracks."""
+    groups = [list(group) for _, group in groupby(stream.events, lambda event: event.tick)]
+    times = [min(Counter(group).values()) for group in groups]
+    if len(groups) < 3 or sum(count > 1 for count in times) < 0.6 * len(groups):
+        return stream
+    stream.events = [event for group in groups for event in dict.fromkeys(group)]
+    kept = {*map(id, stream.events)}
+    stream.copies = [event for group in groups for event in group if id(event) not in kept]
+    return stream
 
 
 def choose_stream(streams: list[Stream], singers: set[int], *, chosen: bool) -> Stream | None:
@@ -101,11 +126,28 @@ def _clean(event: Event) -> bytes:
     return event.data.partition(b"\0")[0].translate(None, _CONTROLS)
 
 
+def declared_encoding(sequence: Sequence, stream: Stream | None) -> str | None:
+    """Return the encoding that an RP-026 tag gives for a stream's words, unless they are valid UTF-8."""
+    data = b"".join(map(_clean, stream.events if stream else []))
+    if data.decode(errors="ignore").encode() == data:
+        return None if data.isascii() else "utf-8"
+    tags = (CHARSET_TAG.match(event.data) for track in sequence.tracks for event in track if event.status == LYRIC)
+    return next((_CHARSETS.get(tag[1].upper()) for tag in tags if tag), None)
+
+
+def guessed_encoding(stream: Stream | None, *, notice: bool) -> str | None:
+    """Guess the encoding of a stream's words from all of them at once, with a `notice` if wanted. ASCII gives None."""
+    data = b"".join(map(_clean, stream.events if stream else []))
+    if notice and not data.isascii():
+        decode(data)
+    return None if data.isascii() else detect(data)
+
+
 def decode_events(events: list[Event], encoding: str | None) -> Timed:
-    """Decode all the events as one text, which gives the detector the most to go on."""
+    """Decode the events' texts, without control codes."""
     pieces = [re.split(rb"([\r\n]+)", _clean(event)) for event in events]
     joined = b"\n".join(piece for parts in pieces for piece in parts[::2])
-    decoded = (joined.decode() if joined.isascii() and not encoding else decode(joined, encoding)).split("\n")
+    decoded = (joined.decode() if joined.isascii() else decode(joined, encoding)).split("\n")
     if events and len(decoded) != joined.count(b"\n") + 1:
         raise MmsongError("its lyrics are not in that encoding. Name the right one with `encoding=`, such as gbk.")
     texts = iter(decoded)

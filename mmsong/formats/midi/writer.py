@@ -1,65 +1,128 @@
-"""A song to a MIDI or karaoke file: a new one, or a copy of its source with other words."""
+"""A song to a MIDI or karaoke file: a new one, or an edited copy of its source."""
 
+import logging
 from dataclasses import replace
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.formats.edits import Edit, edited_or_new, read_back, same_lines, same_setting
 from mmsong.formats.midi.conductor import conductor_events
-from mmsong.formats.midi.editing import can_copy, copy_without_words, keys_changed
+from mmsong.formats.midi.editing import compare, edit_music, lost_events
 from mmsong.formats.midi.events import (
     DRUM_CHANNEL,
     LYRIC,
     MARKER,
     META,
-    NOTE_OFF,
-    NOTE_ON,
-    PORT,
-    PROGRAM,
     TEXT,
     TRACK_NAME,
     Event,
     Sequence,
+    parse,
     serialise,
 )
-from mmsong.formats.midi.parts import Part, note_order
-from mmsong.formats.midi.record import Where, write_record
+from mmsong.formats.midi.header import chord_events, credit_events, section_markers, title_headers
+from mmsong.formats.midi.parts import CHANNELS, Part, note_order, read_parts, track_events
+from mmsong.formats.midi.reader import read
+from mmsong.formats.midi.record import Where, is_record, write_record
+from mmsong.formats.midi.rewording import remove_words, reword_lines
 from mmsong.formats.midi.spelling import spell
-from mmsong.formats.midi.streams import Stream, Timed, is_header
-from mmsong.formats.midi.words import title_headers
+from mmsong.formats.midi.streams import Stream, find_streams, is_header
 from mmsong.song import Song, Track
+
+logger = logging.getLogger(__name__)
 
 DIALECTS = ("standard", "singer", "csl")
 VOCAL = "Vocal"
-_CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
+_UTF_8 = b"{@UTF-8}"
 
 
-def write(song: Song, dialect: str = "standard") -> bytes:
-    """Write a MIDI file with the lyrics in one of `DIALECTS`."""
-    if dialect not in DIALECTS:
+def write(song: Song, dialect: str | None = None) -> bytes:
+    """Write a MIDI file with the lyrics in one of `DIALECTS`.
+
+    The default is `standard`, but a source file of which some lines are kept also keeps its own spelling.
+    """
+    if dialect not in (None, *DIALECTS):
         raise MmsongError(f"{dialect!r} is not a dialect. Use one of {', '.join(DIALECTS)}.")
-    return render(song, dialect)
+    own_spelling = dialect is None and song.source is not None and song.source.format == "midi"
+    return render(song, dialect or "standard", own_spelling=own_spelling)
 
 
-def render(song: Song, dialect: str) -> bytes:
+def render(song: Song, dialect: str, *, own_spelling: bool = False) -> bytes:
     """Write a MIDI file in one of `DIALECTS`, or a karaoke file with the dialect `kar`."""
-    status = TEXT if dialect == "kar" else LYRIC
-    where = song.source.where if song.source and isinstance(song.source.where, Where) else None
-    if song.source and where and can_copy(song, where):
-        sequence, home = copy_without_words(song, song.source.data, where, dialect)
-        parts, keys_meant = where.parts, where.keys_meant or keys_changed(song, where.song)
+    source = song.source
+    if not source or not isinstance(source.where, Where):
+        return _new_file(song, dialect, None)
+    return edited_or_new(
+        lambda: _edited_file(song, source.data, source.where, dialect, own_spelling),
+        lambda: _new_file(song, dialect, source.where),
+        lambda data: lost_events(source.data, data),
+    )
+
+
+def _new_file(song: Song, dialect: str, where: Where | None) -> bytes:
+    sequence, parts = create(song, dialect)
+    home = 1 if dialect == "kar" else parts[0].track if parts and dialect != "csl" else 0
+    stream = _add_words(sequence, song, dialect, home, _ticks(song, where))
+    sequence.tracks[0].append(write_record(song, stream, parts, keys_meant=True))
+    return serialise(sequence)
+
+
+def _edited_file(song: Song, data: bytes, where: Where, dialect: str, own_spelling: bool) -> bytes:
+    sequence, (whole, owners) = parse(data), compare(song, where)
+    had_record = any(map(is_record, sequence.tracks[0]))
+    sequence.tracks = [[event for event in track if not is_record(event)] for track in sequence.tracks]
+    edit = edit_music(sequence, whole, where, owners)
+    for track in sequence.tracks:
+        track.sort(key=lambda event: event.tick)
+    keys_meant = where.keys_meant or (edit.keys_changed and not (whole.semitones and song.guessed & {"key", "mode"}))
+    if own_spelling and _keeps_lines(whole, edit) and reword_lines(sequence, edit, where):
+        data = serialise(sequence)
+        again = None if had_record else read_back(lambda: read(data, where.options), where.options)
+        if again and same_setting(song, again) and same_lines(song.lines, again.lines) and not keys_meant:
+            return data
+        sequence = parse(data)
+        places = [(x.track, x.status) for x in [where.stream] if x]
+        stream = next((x for x in find_streams(sequence) if (x.track, x.status) in places), None)
     else:
-        sequence, parts = create(song, dialect)
-        home, keys_meant = 1 if dialect == "kar" else parts[0].track if parts and dialect != "csl" else 0, True
-    words = [Event(tick, status, text.encode()) for tick, text in spell(song, dialect, _ticks(song, where))]
+        if where.lost_verses and song.text != where.song.text:
+            logger.warning("The source's other verses are left out. To keep them, read it without `verse=`.")
+        home = remove_words(sequence, edit, where, dialect)
+        if song.chords == edit.before.chords and any(event.status != MARKER for event in where.chord_events):
+            sequence.tracks[0] += chord_events(song.chords)
+        stream = _add_words(sequence, song, dialect, home, _ticks(song, where))
+        sequence = parse(serialise(sequence))
+    now = {(part.track, part.channel): part for part in read_parts(sequence, None)}
+    parts = [now[place] for part in where.parts if (place := (part.track, part.channel)) in now]
+    sequence.tracks[0].append(write_record(song, stream, parts, keys_meant=keys_meant))
+    return serialise(sequence)
+
+
+def _keeps_lines(whole: Edit, rest: Edit) -> bool:
+    """Tell whether a song is an edit that leaves some lines alone, and neither a mere conversion nor all new."""
+    song, before = whole.song, whole.before
+    fields = ("title", "chords", "tempos", "meters", "program")
+    edited = (
+        whole.lines or whole.tracks or whole.keys_changed or any(getattr(song, x) != getattr(before, x) for x in fields)
+    )
+    return bool(edited) and len(rest.lines) < len(song.lines) == len(before.lines)
+
+
+def _add_words(sequence: Sequence, song: Song, dialect: str, home: int, ticks: list[int]) -> Stream | None:
+    """Put the song's words into track `home`, with the headers that their dialect needs."""
+    status = TEXT if dialect == "kar" else LYRIC
+    words = [Event(tick, status, text.encode()) for tick, text in spell(song, dialect, ticks)]
     track = sequence.tracks[home]
     start = max((index + 1 for index, event in enumerate(track) if event.status >= META and not event.tick), default=0)
     # Headers follow a syllable at tick 0, because MuseScore takes the first event of a tick.
     track[start:start] = words + (_karaoke_headers(song, sequence) if dialect == "kar" else [])
     if dialect == "kar" and not any(is_header(e) and e.data[1:2] == b"K" for t in sequence.tracks for e in t):
         sequence.tracks[0][:0] = [Event(0, TEXT, b"@KMIDI KARAOKE FILE"), Event(0, TEXT, b"@V0100")]
-    stream = Stream(home, status, words) if words else None
-    sequence.tracks[0].append(write_record(song, stream, parts, keys_meant=keys_meant))
-    return serialise(sequence)
+    if dialect == "standard" and not song.text.isascii():
+        mark = Event(0, LYRIC, _UTF_8)
+        place = start + (not words[0].tick)
+        track.insert(place, mark)
+        words.insert(place - start, mark)
+    return Stream(home, status, words) if words else None
 
 
 def _ticks(song: Song, where: Where | None) -> list[int]:
@@ -84,16 +147,11 @@ def all_tracks(song: Song) -> list[Track]:
     return [Track(song.notes, VOCAL, song.program, vocal=True)] * song.has_melody + song.accompaniment
 
 
-def markers(song: Song) -> Timed:
-    """Return the label of each section that has one, at its first note."""
-    firsts = (lines[0] for lines in song.sections)
-    return [(line.notes[0].onset, line.section.capitalize()) for line in firsts if line.section and line.notes]
-
-
 def create(song: Song, dialect: str) -> tuple[Sequence, list[Part]]:
     """Make a type 1 file without words, and return it with its vocal part if it has one."""
     conductor = [Event(0, TRACK_NAME, song.title.encode())] if song.title else []
-    conductor += [Event(tick, MARKER, text.encode()) for tick, text in markers(song)]
+    conductor += [Event(tick, MARKER, text.encode()) for tick, text in section_markers(song)]
+    conductor += credit_events(song.metadata) + chord_events(song.chords)
     sequence = Sequence(song.ticks_per_quarter, [conductor + conductor_events(song)])
     if dialect == "kar":
         sequence.tracks.append([Event(0, TRACK_NAME, b"Words")])
@@ -103,18 +161,13 @@ def create(song: Song, dialect: str) -> tuple[Sequence, list[Part]]:
         track = replace(track, notes=sorted(track.notes, key=note_order))
         if track.vocal and track.notes and not vocal:
             vocal.append(Part(len(sequence.tracks), channel, track))
-        events = [Event(0, TRACK_NAME, track.name.encode())] * bool(track.name)
-        events += [Event(0, PORT, bytes([port]))] * bool(port)
-        events.append(Event(0, PROGRAM + channel, bytes([track.program])))
-        events += [Event(note.end, NOTE_OFF + channel, bytes([note.pitch, 64])) for note in track.notes]
-        events += [Event(note.onset, NOTE_ON + channel, bytes([note.pitch, note.velocity])) for note in track.notes]
-        sequence.tracks.append(events)
+        sequence.tracks.append(track_events(track, port, channel))
     return sequence, vocal
 
 
 def _channels(tracks: list[Track]) -> list[tuple[int, int]]:
     """Assign a port and channel to each track. Beyond 15 tracks, those of one instrument share a channel."""
-    crowded = sum(not track.drums for track in tracks) > len(_CHANNELS)
+    crowded = sum(not track.drums for track in tracks) > len(CHANNELS)
     slots: dict[int, int] = {}
     places = []
     for number, track in enumerate(tracks):
@@ -122,5 +175,5 @@ def _channels(tracks: list[Track]) -> list[tuple[int, int]]:
             places.append((0, DRUM_CHANNEL))
         else:
             slot = slots.setdefault(track.program if crowded and not track.vocal else -1 - number, len(slots))
-            places.append((slot // len(_CHANNELS) % 128, _CHANNELS[slot % len(_CHANNELS)]))
+            places.append((slot // len(CHANNELS) % 128, CHANNELS[slot % len(CHANNELS)]))
     return places

@@ -1,11 +1,12 @@
 """MusicXML.
 
 `parser` makes a `Score` of a file, which `formats.score` performs. Writing goes through `grid` (times that can be
-notated), `rhythm` (note values), `staff` and `writer`. `reword` edits a song's own source.
+notated), `rhythm` (note values), `staff` and `writer`. `editing` changes a song's own source.
 """
 
+from mmsong.formats.edits import edited_or_new
+from mmsong.formats.musicxml.editing import edit_source, lost_markings
 from mmsong.formats.musicxml.reader import read
-from mmsong.formats.musicxml.reword import reword
 from mmsong.formats.musicxml.writer import lead_sheet
 from mmsong.song import Song
 
@@ -13,5 +14,12 @@ __all__ = ["lead_sheet", "read", "write"]
 
 
 def write(song: Song) -> bytes:
-    """Return the score that the song came from, if only its words have changed; otherwise a new lead sheet."""
-    return reword(song) or lead_sheet(song)
+    """Write the song's changes into the score that it came from, or else write a new lead sheet."""
+    source = song.source
+    if source is None or source.format not in ("musicxml", "mxl"):
+        return lead_sheet(song)
+    return edited_or_new(
+        lambda: edit_source(song, source.data, source.where),
+        lambda: lead_sheet(song),
+        lambda new: lost_markings(source.data, source.where.encoding, new),
+    )

@@ -11,6 +11,23 @@ from mmsong.errors import MmsongError
 Element: TypeAlias = etree._Element
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ORDER = {
+    "note": "grace cue chord pitch unpitched rest duration tie instrument footnote level voice type dot accidental "
+    "time-modification stem notehead notehead-text staff beam notations lyric play listen",
+    "pitch": "step alter octave",
+    "root": "root-step root-alter",
+    "bass": "bass-separator bass-step bass-alter",
+    "key": "cancel fifths mode key-octave",
+    "attributes": "footnote level divisions key time staves part-symbol instruments clef staff-details transpose",
+    "harmony": "root numeral function kind inversion bass degree frame offset footnote level staff",
+    "direction": "direction-type offset footnote level voice staff sound listening",
+    "barline": "bar-style footnote level wavy-line segno coda fermata ending repeat",
+    "score-partwise": "work movement-number movement-title identification defaults credit part-list part",
+    "work": "work-number work-title opus",
+    "identification": "creator rights encoding source relation miscellaneous",
+    "midi-instrument": "midi-channel midi-name midi-bank midi-program midi-unpitched volume pan elevation",
+}
+"""The order in which the schema wants an element's children."""
 _DOCTYPE = (
     '<!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD MusicXML {} Partwise//EN" '
     '"http://www.musicxml.org/dtds/partwise.dtd">'
@@ -67,10 +84,24 @@ def serialise(root: Element) -> bytes:
 
 def add(parent: Element, tag: str, content: object = None, /, **attributes: object) -> Element:
     """Append a child. `_` in an attribute's name stands for `-`, and attributes that are None are left out."""
-    values = {name.replace("_", "-"): _legal(value) for name, value in attributes.items() if value is not None}
+    values = {name.replace("_", "-"): legal(value) for name, value in attributes.items() if value is not None}
     child = etree.SubElement(parent, tag, values)
     if content is not None:
-        child.text = _legal(content)
+        child.text = legal(content)
+    return child
+
+
+def put(parent: Element, tag: str, content: object = None, *, new: bool = False) -> Element:
+    """Set the text of a child, which is added in its right place if it is missing or a `new` one is asked for."""
+    child = None if new else parent.find(tag)
+    if child is None:
+        order = _ORDER.get(str(parent.tag), tag).split()
+        later = next((other for other in parent if other.tag in order[order.index(tag) + 1 :]), None)
+        child = add(parent, tag)
+        if later is not None:
+            later.addprevious(child)
+    if content is not None:
+        child.text = legal(content)
     return child
 
 
@@ -80,7 +111,8 @@ def remove(element: Element) -> None:
         parent.remove(element)
 
 
-def _legal(value: object) -> str:
+def legal(value: object) -> str:
+    """Return a value as text, with the characters that XML forbids replaced."""
     return _NOT_XML.sub("\ufffd", str(value))
 
 

@@ -10,15 +10,41 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mmsong.formats.musicxml.document import Element, add
-from mmsong.formats.score.model import Lyric
+from mmsong.formats.score.model import MAX_ROWS, Lyric
+from mmsong.formats.text import section_label
 from mmsong.song import ELISION, Song, Syllable
 from mmsong.song.scripts import UNSPACED
+from mmsong.song.validation import check_limit
 
 _DASHES = "-‐‑‒–—"
-_VERSE_NUMBER = re.compile(r"\(?\d{1,2}(?:\s*[-–,&]\s*\d{1,2})?(?:\.\)?|\)|:|．|、)(?!\d)[\s‿]*|\d\s+(?=[^\W\d])")
+_VERSE_NUMBER = re.compile(
+    r"\(?(?:[Vv]s?\.? ?)?\d{1,2}(?:\s*[-–,&]\s*\d{1,2})?(?:\.\)?|\)|:|．|、)(?!\d)[\s‿]*|[①-⑳][\s‿]*"
+    r"|(?:(?:[Vv]s?\.? ?)?\d|\(?(?:[IVX]{1,4}|[ivx]{1,4})[.:)]|\(?[a-hA-H]\))[\s‿]+(?=[^\w]?[^\W\d])"
+    r"|[一二三四五六七八九十][、.．](?=\w)|[(（][一二三四五六七八九十][)）]"
+)
+_LABEL = re.compile(
+    r"([(\[][^)\]]{3,20}[)\]]|[^:：.]{3,20}\.?[:：]|[^\W\d]{3,12}\.? ?\d{1,2}(?:[.:)]|(?=[\s‿])))[\s‿]*(?=\W?\w)"
+)
 _TIES = re.compile("\\s*[\u035c\u0361\ue550-\ue552‿][\\s‿]*|(?<=\\w)[_~](?=\\w)")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _BETWEEN_WORDS = re.compile(r"(\w[^\w\s]*) (?=[^\w\s]*\w)")
+
+
+def lyric_rows(part: Element) -> dict[Element, int]:
+    """Give each of a part's `<lyric>` elements its row. Those of one note that share a number and name are stacked."""
+    numbers: dict[str, int] = {}
+    rows: dict[Element, int] = {}
+    for note in part.iterfind("measure/note[lyric]"):
+        seen: list[tuple[str, str | None]] = []
+        for lyric in note.iterfind("lyric"):
+            name = lyric.get("number") or "1"
+            if name not in numbers:
+                digits = re.search(r"(\d{1,4})\D*$", name[-40:])
+                numbers[name] = int(digits[1]) if digits else len(numbers) + 1
+            rows[lyric] = numbers[name] + seen.count((name, lyric.get("name")))
+            seen.append((name, lyric.get("name")))
+            check_limit(max(len(numbers), len(seen)), MAX_ROWS, "rows of words")
+    return rows
 
 
 def read_lyric(element: Element) -> Lyric | None:
@@ -68,7 +94,8 @@ def clean(text: str) -> tuple[str, bool]:
     Words that share the note are joined by `ELISION`. Empty if nothing can be sung.
     """
     text = _TIES.sub(ELISION, " ".join(text.split()))
-    numbered = _VERSE_NUMBER.match(text)
+    label = _LABEL.match(text)
+    numbered = label if label and section_label(label[1].rstrip(".:：") + ":") else _VERSE_NUMBER.match(text)
     text = text[numbered.end() if numbered else 0 :].lstrip(f"{_DASHES}_ {ELISION}").rstrip(f"-‐‑_ {ELISION}")
     text = _BETWEEN_WORDS.sub(rf"\1{ELISION}", re.sub(r"(?<=\w) [‒–]$", "", text))
     return text if any(character.isalnum() for character in text) else "", bool(numbered)
@@ -100,7 +127,7 @@ def _hyphenated(syllable: Syllable) -> bool:
     return bool(syllable.text) and not syllable.word_end and not _UNSPACED.search(syllable.text)
 
 
-def write_lyric(note: Element, row: int, slot: Slot, *, with_section: bool = False, literal: bool = False) -> None:
+def write_lyric(note: Element, row: int, slot: Slot, *, with_section: bool = False, literal: bool = False) -> Element:
     """Put a syllable under a note. `with_section` keeps its section's label in `<level>`, which is not printed."""
     syllable = slot.syllable
     literal |= not syllable.text or clean(syllable.text)[0] != syllable.text or syllable.reading is not None
@@ -126,8 +153,11 @@ def write_lyric(note: Element, row: int, slot: Slot, *, with_section: bool = Fal
         add(lyric, "footnote", syllable.reading)
     if with_section and slot.section:
         add(lyric, "level", slot.section)
+    return lyric
 
 
-def write_hold(note: Element, row: int) -> None:
+def write_hold(note: Element, row: int) -> Element:
     """Mark a note as a further note of the syllable before it, whatever rests or ties come between."""
-    add(add(note, "lyric", number=row, name="literal"), "extend", type="continue")
+    lyric = add(note, "lyric", number=row, name="literal")
+    add(lyric, "extend", type="continue")
+    return lyric

@@ -5,11 +5,13 @@ import re
 from fractions import Fraction
 
 from mmsong.errors import MmsongError
+from mmsong.formats.musicxml.clock import Placed, walk
 from mmsong.formats.musicxml.document import Element, number
 from mmsong.formats.musicxml.harmony import read_harmony
-from mmsong.formats.musicxml.lyrics import read_lyric
+from mmsong.formats.musicxml.header import read_layout
+from mmsong.formats.musicxml.lyrics import lyric_rows, read_lyric
 from mmsong.formats.musicxml.signs import read_barline, read_jumps
-from mmsong.formats.score.model import MAX_BARS, MAX_ROWS, Lyric, Measure, Part, Score, WrittenNote
+from mmsong.formats.score.model import MAX_BARS, Lyric, Measure, Part, Score, WrittenNote
 from mmsong.formats.text import section_label
 from mmsong.song import SECTIONS, Key, Meter
 from mmsong.song.validation import MAX_NOTES, check_limit
@@ -31,16 +33,17 @@ def read_score(root: Element) -> Score:
     score = Score([Measure() for _ in range(count)], ticks_per_quarter=_resolution(root))
     headers = {header.get("id"): header for header in root.iterfind("part-list/score-part")}
     for element in parts:
-        reader = _PartReader(score, headers.get(element.get("id"), element))
-        measures = element.findall("measure")
+        reader = _PartReader(score, headers.get(element.get("id"), element), lyric_rows(element))
+        bars = walk(element, score.ticks_per_quarter)
         for index in range(count):
-            reader.read(measures[index] if index < len(measures) else element.makeelement("measure"), index)
+            reader.read(next(bars, []), index)
         score.parts.append(reader.part)
     _settle_bars(score, implicit=root.find("part/measure[1][@implicit='yes']") is not None)
     # Notation programs write "major" for any key signature unless they are told otherwise.
     ours = all("mmsong" in (element.text or "") for element in root.iterfind("identification/encoding/software"))
     modes = {(key.findtext("mode") or "").strip() for key in root.iterfind("part[1]/measure/attributes/key[fifths]")}
     score.mode_known = modes <= {*_MINOR, *(("major", "ionian") if ours else ())}
+    read_layout(score, root)
     return score
 
 
@@ -78,7 +81,7 @@ def _resolution(root: Element) -> int:
 class _PartReader:
     """Reads a part bar by bar, keeping what stays in force from one to the next."""
 
-    def __init__(self, score: Score, header: Element) -> None:
+    def __init__(self, score: Score, header: Element, rows: dict[Element, int]) -> None:
         program = int(number(header.findtext("midi-instrument/midi-program"), "MIDI program", 1)) - 1
         name = " ".join((header.findtext("part-name") or "").splitlines())
         self.part = Part(name, min(max(program, 0), 127), header.findtext("group") == "vocal")
@@ -86,62 +89,45 @@ class _PartReader:
             instrument.get("id"): int(number(instrument.findtext("midi-unpitched"), "drum")) - 1
             for instrument in header.iterfind("midi-instrument[midi-unpitched]")
         }
-        self.score, self.tick = score, float(score.ticks_per_quarter)
+        self.score, self.rows = score, rows
         self.signs = [measure.signs for measure in score.measures]
-        self.semitones = self.fifths = 0
-        self.rows: dict[str, int] = {}
         self.voices: dict[str, list[WrittenNote]] = {}
         self.slurs: dict[tuple[str, int], int] = {}
         self.graced: dict[int, Lyric] = {}
 
-    def read(self, content: Element, index: int) -> None:
+    def read(self, bar: list[Placed], index: int) -> None:
         measure = self.score.measures[index]
         self.part.bars.append([])
         self.part.keys.append({})
-        now = onset = 0.0
-        for element in content:
+        for item in bar:
+            element = item.element
             if element.tag == "note":
-                in_chord = element.find("chord") is not None
-                duration = self._ticks(element, "duration") if element.find("grace") is None else 0
-                if not in_chord:
-                    onset, now = now, now + max(duration, 0)
-                self._note(element, round(onset), round(onset + duration) - round(onset), in_chord)
-            elif element.tag == "backup":
-                now = max(0, now - self._ticks(element, "duration"))
-            elif element.tag == "forward":
-                now += max(0, self._ticks(element, "duration"))
+                self._note(item)
             elif element.tag == "attributes":
-                self._attributes(element, measure, round(now))
+                self._attributes(item, measure)
             elif element.tag == "harmony":
-                if symbol := read_harmony(element, self.fifths):
-                    measure.chords.setdefault(max(0, round(now + self._ticks(element, "offset"))), symbol)
+                if symbol := read_harmony(element, item.attributes.fifths):
+                    measure.chords.setdefault(item.offset(), symbol)
             elif element.tag in ("direction", "sound", "barline"):
                 read_barline(element, self.signs, index)
-                read_jumps(element, self.signs, index, now == 0)
-                self._direction(element, measure, now)
-            measure.length = max(measure.length, round(now))
+                read_jumps(element, self.signs, index, item.onset == 0)
+                self._direction(item, measure)
+            measure.length = max(measure.length, item.now)
 
-    def _ticks(self, element: Element, tag: str) -> float:
-        return number(element.findtext(tag), tag) * self.tick
-
-    def _attributes(self, element: Element, measure: Measure, now: int) -> None:
-        if (divisions := number(element.findtext("divisions"), "divisions")) > 1e-6:
-            self.tick = self.score.ticks_per_quarter / divisions
-        if (transpose := element.find("transpose")) is not None:
-            chromatic = round(number(transpose.findtext("chromatic"), "transposition"))
-            diatonic = round(number(transpose.findtext("diatonic"), "transposition", chromatic * 7 / 12))
-            self.semitones = chromatic + 12 * round(number(transpose.findtext("octave-change"), "transposition"))
-            self.fifths = 7 * chromatic - 12 * diatonic
+    def _attributes(self, item: Placed, measure: Measure) -> None:
+        element, now = item.element, item.onset
         if element.findtext("key/fifths"):
-            fifths = round(number(element.findtext("key/fifths"), "key signature")) + self.fifths
+            fifths = item.attributes.key + item.attributes.fifths
             minor = (element.findtext("key/mode") or "").strip() in _MINOR
             self.part.keys[-1].setdefault(now, Key(fifths if abs(fifths) <= 7 else (fifths + 6) % 12 - 6, minor))
         if (time := element.find("time[beats]")) is not None and measure.meter is None:
             measure.meter, measure.stated = _meter(time), True
 
-    def _direction(self, element: Element, measure: Measure, now: float) -> None:
-        offset = element if element.tag == "sound" or element.find("offset[@sound='yes']") is not None else None
-        onset = max(0, round(now + (0 if offset is None else self._ticks(offset, "offset"))))
+    def _direction(self, item: Placed, measure: Measure) -> None:
+        element = item.element
+        onset = (
+            item.offset() if element.tag == "sound" or element.find("offset[@sound='yes']") is not None else item.onset
+        )
         if (tempo := _tempo(element)) > 0:
             measure.tempos.setdefault(onset, tempo)
         for text in element.iter("rehearsal", "words"):
@@ -150,13 +136,14 @@ class _PartReader:
             if text.text and (label := section_label(text.text.strip())) in SECTIONS:
                 measure.sections[onset] = label
 
-    def _note(self, element: Element, onset: int, duration: int, in_chord: bool) -> None:
+    def _note(self, item: Placed) -> None:
+        element, onset, duration = item.element, item.onset, item.end - item.onset
         children = {child.tag: child for child in element}
         lyrics = self._lyrics(element) if "lyric" in children else {}
         if duration <= 0:
             self.graced = lyrics | self.graced  # A syllable that starts on a grace note goes to the main note.
             return
-        pitch = self._pitch(children)
+        pitch = self._pitch(children, item.attributes.semitones)
         if pitch is None and not lyrics:
             return
         if self.graced:
@@ -165,7 +152,7 @@ class _PartReader:
         velocity = min(max(round(number(element.get("dynamics"), "dynamics") * 0.9), 0), 127) or 80
         voice = (children["voice"].text or "").strip() if "voice" in children else ""
         bar = self.part.bars[-1]
-        chord = in_chord and bar and bar[-1].onset == onset
+        chord = "chord" in children and bar and bar[-1].onset == onset
         voice = bar[-1].voice if chord else voice or "1"
         note = WrittenNote(onset, duration, pitch, velocity, voice, "start" in ties, "stop" in ties, "cue" in children)
         note.lyrics, note.element = lyrics, element
@@ -187,14 +174,14 @@ class _PartReader:
         for slur in element.iterfind("notations/slur[@type='start']") if "notations" in children else ():
             self.slurs[voice, _slur_number(slur)] = len(tops)
 
-    def _pitch(self, children: dict[str, Element]) -> int | None:
+    def _pitch(self, children: dict[str, Element], semitones: int) -> int | None:
         if "pitch" in children:
             parts = {child.tag: child.text for child in children["pitch"]}
             step = (parts.get("step") or "").strip().upper()
             if step not in STEPS:
                 raise MmsongError(f"a note's step is {step[:20]!r}, not A to G. Correct it, or export it again.")
             octave, alter = number(parts.get("octave"), "octave", 4), number(parts.get("alter"), "accidental")
-            return STEPS[step] + 12 * (int(octave) + 1) + round(alter) + self.semitones
+            return STEPS[step] + 12 * (int(octave) + 1) + round(alter) + semitones
         if "unpitched" not in children:
             return None
         if self.drum_keys:
@@ -208,13 +195,8 @@ class _PartReader:
     def _lyrics(self, note: Element) -> dict[int, Lyric]:
         lyrics: dict[int, Lyric] = {}
         for element in note.iterfind("lyric"):
-            name = element.get("number") or "1"
-            if name not in self.rows:
-                digits = re.search(r"(\d{1,4})\D*$", name[-40:])
-                self.rows[name] = int(digits[1]) if digits else len(self.rows) + 1
-                check_limit(len(self.rows), MAX_ROWS, "rows of words")
             if lyric := read_lyric(element):
-                lyrics.setdefault(self.rows[name], lyric)
+                lyrics.setdefault(self.rows[element], lyric)
         return lyrics
 
 

@@ -6,6 +6,7 @@ from mmsong.formats.musicxml.parser import read_score
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.score import perform
 from mmsong.formats.score.performance import Performance
+from mmsong.formats.signatures import has_default_signature
 from mmsong.song import Song, Source
 
 
@@ -20,4 +21,6 @@ def read_tree(root: Element, options: ReadOptions, *, quiet: bool = True) -> Per
     """Read the song in a `<score-partwise>`, with the place where each syllable is written."""
     performance = perform(read_score(root), options, quiet=quiet)
     read_header(performance.song, root)
+    if "mode" in performance.song.guessed and has_default_signature(performance.song):
+        performance.song.keys = []
     return performance

@@ -53,3 +53,10 @@ def read_jumps(element: Element, bars: list[Signs], index: int, at_start: bool) 
             bar.coda = True
         else:
             bars[index - (at_start and index > 0)].to_coda = True
+
+
+def is_jump(element: Element) -> bool:
+    """Tell whether a `<direction>` or `<sound>` is a jump, or a sign that one refers to."""
+    bars = [Signs()]
+    read_jumps(element, bars, 0, at_start=False)
+    return bars[0] != Signs()

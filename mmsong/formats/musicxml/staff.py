@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from statistics import median
 
-from mmsong.formats.musicxml.document import Element, add
+from mmsong.formats.musicxml.document import Element, add, put
 from mmsong.formats.musicxml.rhythm import VALUES, Piece
 from mmsong.formats.musicxml.spelling import key_at, signature_alter, spell
 from mmsong.formats.score.model import MAX_BARS
 from mmsong.song import Bar, Key, Note, Track
 from mmsong.song.validation import check_limit
 
-_ACCIDENTALS = ("flat-flat", "flat", "natural", "sharp", "double-sharp")
+ACCIDENTALS = ("flat-flat", "flat", "natural", "sharp", "double-sharp")
 _DRUM_PLACES = {35: "F4", 36: "F4", 37: "C5", 38: "C5", 40: "C5", 41: "A4", 43: "A4", 45: "B4", 47: "D5", 48: "E5"}
 
 
@@ -160,13 +160,12 @@ class Pen:
         if alter == before and (other == voice.number or alter == usual):
             return None
         self.altered[place] = alter, voice.number
-        return _ACCIDENTALS[alter + 2]
+        return ACCIDENTALS[alter + 2]
 
 
-def notate(note: Element, tag: str, kind: str) -> None:
+def notate(note: Element, tag: str, kind: str) -> Element:
     """Add the start or stop of a tie, slur or tuplet."""
-    notations = note.find("notations")
-    add(add(note, "notations") if notations is None else notations, tag, type=kind)
+    return add(put(note, "notations"), tag, type=kind)
 
 
 def write_metronome(direction: Element, bpm: float, *, dotted: bool) -> None:

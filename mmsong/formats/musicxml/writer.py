@@ -30,8 +30,25 @@ def lead_sheet(song: Song) -> bytes:
     return serialise(_Sheet(_on_grid(song), silent=not song.has_melody).write())
 
 
-def _on_grid(song: Song) -> Song:
-    """Copy a song into the writer's ticks, at times that can be notated."""
+def accompanying_parts(song: Song, bars: Sequence[Bar], first: int) -> Element:
+    """Write a score of a song's accompaniment alone, in the given bars. Its parts are numbered after `first`."""
+
+    def scale(tick: int) -> int:
+        return round(tick * QUARTER / song.ticks_per_quarter / FINEST) * FINEST
+
+    bars = [
+        Bar(scale(x.onset), scale(x.onset + x.duration) - scale(x.onset), replace(x.meter, onset=scale(x.meter.onset)))
+        for x in bars
+    ]
+    end = bars[-1].onset + bars[-1].duration
+    fitted = _on_grid(song, [*bars, Bar(end, 8 * QUARTER, Meter())])
+    for track in fitted.accompaniment:
+        track.notes = [replace(x, duration=min(x.end, end) - x.onset) for x in track.notes if x.onset < end]
+    return _Sheet(fitted, silent=False, bars=bars).write(first)
+
+
+def _on_grid(song: Song, bars: Sequence[Bar] = ()) -> Song:
+    """Copy a song into the writer's ticks, at times that can be notated. `bars` overrule the song's own."""
 
     def scale(tick: int, step: int = 1) -> int:
         return round(tick * QUARTER / song.ticks_per_quarter / step) * step
@@ -51,7 +68,7 @@ def _on_grid(song: Song) -> Song:
     for index in range(1, len(melody)):  # A song's ticks may be finer than ours.
         melody[index] = replace(melody[index], onset=max(melody[index].onset, melody[index - 1].end))
     end = max(scale(song.end), melody[-1].end if melody else 0) + (len(melody) + 6) * QUARTER // 3
-    bars = _bars(result, end, 4 * MAX_BARS)
+    bars = bars or _bars(result, end, 4 * MAX_BARS)
     fitted = iter(fit(melody, bars, melody=True))
     for syllable in result.syllables:
         syllable.notes = [next(fitted) for _ in range(len(syllable.notes) or 1)]
@@ -75,10 +92,10 @@ def _within(items: Sequence[Change], start: int, end: int) -> Sequence[Change]:
 class _Sheet:
     """Writes a song that is on the grid."""
 
-    def __init__(self, song: Song, *, silent: bool) -> None:
+    def __init__(self, song: Song, *, silent: bool, bars: Sequence[Bar] = ()) -> None:
         self.song, self.silent = song, silent
         marks: list[Meter | Key | Tempo | Chord] = [*song.meters, *song.keys, *song.tempos, *song.chords]
-        self.bars = _bars(song, max([song.end, *(mark.onset + 1 for mark in marks)]), MAX_BARS)
+        self.bars = bars or _bars(song, max([song.end, *(mark.onset + 1 for mark in marks)]), MAX_BARS)
         check_limit(len(self.bars) * (1 + len(song.accompaniment)), MAX_NOTES, "bars in all its parts")
         self.tracks = [Track(song.notes, "Voice", song.program), *song.accompaniment]
         self.staves = [[song.notes], *map(staves, song.accompaniment)]
@@ -90,7 +107,7 @@ class _Sheet:
             ]
             for part in self.staves
         ]
-        self.start = self._pickup([mark.onset for mark in marks if mark.onset])
+        self.start = 0 if bars else self._pickup([mark.onset for mark in marks if mark.onset])
         self.rows = [[[self._row(x, index) for x in part] for index in range(len(self.bars))] for part in self.voices]
         ends = (piece.end for part in self.rows for bar in part for row in bar for piece in row)
         self.unit = math.gcd(QUARTER, self.start, *{*ends}, *{mark.onset for mark in marks})
@@ -121,13 +138,15 @@ class _Sheet:
     def _full(self, bar: Bar) -> bool:
         return bar.onset >= self.start and bar.duration == bar.meter.bar_ticks(QUARTER)
 
-    def write(self) -> Element:
+    def write(self, first: int = 0) -> Element:
+        """Write the score. With `first`, the melody is left out, and the other parts are numbered after that."""
         root = new_score()
         write_header(self.song, root)
         part_list = add(root, "part-list")
-        for number, track in enumerate(self.tracks):
-            name = f"P{number + 1}"
-            _write_instrument(add(part_list, "score-part", id=name), track, number, alone=len(self.tracks) == 1)
+        for number, track in [*enumerate(self.tracks)][bool(first) :]:
+            place = number + max(0, first - 1)
+            name = f"P{place + 1}"
+            _write_instrument(add(part_list, "score-part", id=name), track, place, alone=len(self.tracks) == 1)
             part = add(root, "part", id=name)
             drums = f"{name}-I" if track.drums else None
             pen = Pen(self.unit, self.song.keys, len(self.staves[number]), drums, self.silent and not number, {})

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
@@ -52,8 +52,8 @@ class Sung:
         return self.syllable.notes[-1].end
 
 
-def sing(part: Part, verses: Verses, visits: Sequence[Visit]) -> list[Sung]:
-    """Return a part's syllables in singing order. Of a chord, the top note is sung."""
+def sing(part: Part, verses: Verses, visits: Sequence[Visit], lines: Collection[int] = ()) -> list[Sung]:
+    """Return a part's syllables in singing order. A chord's top note is sung. Lines start at the ticks in `lines`."""
     tops = [note for bar in part.bars for note in bar if note.top]
     if not tops:
         return []
@@ -69,7 +69,7 @@ def sing(part: Part, verses: Verses, visits: Sequence[Visit]) -> list[Sung]:
         chosen, voice = _one_voice(notes, visit, verses, voices, voice)
         played += chosen
     _share_refrains(played, verses.kept)
-    return _syllables(played, verses.kept, {after.onset for a, after in pairwise(visits) if after.bar <= a.bar})
+    return _syllables(played, verses.kept, {after.onset for a, after in pairwise(visits) if after.bar <= a.bar}, lines)
 
 
 def _one_voice(
@@ -147,7 +147,7 @@ def _tied(played: list[Played]) -> Iterator[list[Played]]:
         yield group
 
 
-def _syllables(played: list[Played], kept: set[int], jumps: set[int]) -> list[Sung]:
+def _syllables(played: list[Played], kept: set[int], jumps: set[int], lines: Collection[int]) -> list[Sung]:
     sung: list[Sung] = []
     groups = list(_tied(played))
     for heads, following in zip(groups, [*groups[1:], None], strict=False):
@@ -158,7 +158,7 @@ def _syllables(played: list[Played], kept: set[int], jumps: set[int]) -> list[Su
         note = Note(head.onset, end - head.onset, head.note.pitch or 0, head.note.velocity)
         if head.lyric and head.lyric.text is not None:
             sung.append(Sung(Syllable(head.lyric.text, head.lyric.word_end, [], head.lyric.reading), head.lyric))
-        elif not sung or not _holds(sung[-1], head, bool(kept), head.onset in jumps):
+        elif not sung or head.onset in lines or not _holds(sung[-1], head, bool(kept), head.onset in jumps):
             if _other(head, kept):
                 continue  # An upbeat that only another verse has.
             sung.append(Sung(Syllable(), None))

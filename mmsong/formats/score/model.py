@@ -63,7 +63,10 @@ class WrittenNote:
 
 @dataclass(slots=True, eq=False)
 class Part:
-    """A part's notes, and its key signatures by onset, bar by bar. `main` marks the part that a file names as lead."""
+    """A part's notes, and its key signatures by onset, bar by bar. `main` marks the part that a file names as lead.
+
+    `reading_rows` are the rows of words that only spelt out another row's pronunciation.
+    """
 
     name: str = ""
     program: int = 0
@@ -72,6 +75,7 @@ class Part:
     main: bool = False
     bars: list[list[WrittenNote]] = field(default_factory=list)
     keys: list[dict[int, Key]] = field(default_factory=list)
+    reading_rows: set[int] = field(default_factory=set)
 
 
 @dataclass(slots=True)
@@ -119,6 +123,9 @@ class Score:
 
     `order` lists the ranges of bars to play, where the file gives such a list. `bottom_up` says that the last part is
     the highest. `mode_known` says that the keys' major or minor can be trusted.
+
+    A score that mmsong has edited may state its `lines`, as (section, opens a section) by their first tick in the
+    performance, and which rows are `translations`.
     """
 
     measures: list[Measure]
@@ -127,5 +134,7 @@ class Score:
     order: list[range] = field(default_factory=list)
     bottom_up: bool = False
     mode_known: bool = True
+    lines: dict[int, tuple[str | None, bool]] = field(default_factory=dict)
+    translations: set[int] | None = None
     title: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """Performing a `Score`: its repeats and verses are unrolled into a `Song`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.formats.options import ReadOptions
@@ -9,29 +10,36 @@ from mmsong.formats.score import lines
 from mmsong.formats.score.melody import Sung, sing, take_turns
 from mmsong.formats.score.model import Part, Score, WrittenNote
 from mmsong.formats.score.repeats import passages, playing_order
+from mmsong.formats.score.rows import sort_rows
 from mmsong.formats.score.timeline import changes, place_bars
 from mmsong.formats.score.verses import Verses, Visit
-from mmsong.song import Chord, Note, Song, Tempo, Track
+from mmsong.song import Chord, Line, Note, Song, Tempo, Track
 from mmsong.song.validation import MAX_NOTES, check_limit
 from mmsong.song.vocal import names_a_voice
 
 
 @dataclass(slots=True)
 class Performance:
-    """A song, with where each of its syllables and bars is written. `lead` is the part that has the melody."""
+    """A song, with where each of its syllables and bars is written.
+
+    `lead` is the part that has the melody, and `players` has the part of each track of the accompaniment.
+    """
 
     song: Song
     sung: list[Sung]
     visits: list[Visit]
     lead: Part
     verses: Verses
+    players: list[Part] = field(default_factory=list)
 
 
 def perform(score: Score, options: ReadOptions, *, quiet: bool = False) -> Performance:
     """Sing a score through. `quiet` leaves out the notices about rows that are not sung."""
+    for part in score.parts:
+        sort_rows(score, part, quiet=quiet)
     lead, *others = singers_of(score.parts, options.track, bottom_up=score.bottom_up)
     firsts = passages(score)
-    verses = Verses(lead, firsts, options)
+    verses = Verses(lead, firsts, options, score.translations)
     verses.check(options.verse, quiet=quiet)
     rounds = playing_order(score, verses.needed, options.verse)
     order = [bar for bars in rounds for bar in bars]
@@ -40,9 +48,9 @@ def perform(score: Score, options: ReadOptions, *, quiet: bool = False) -> Perfo
     check_limit(len(order) * len(score.parts), MAX_NOTES, "bars in all its parts")
     onsets, meters = place_bars(score, order)
     visits = verses.visits(rounds, onsets)
-    sung = sing(lead, verses, visits)
+    sung = sing(lead, verses, visits, score.lines)
     for part in others:
-        theirs = Verses(part, firsts, options)
+        theirs = Verses(part, firsts, options, score.translations)
         sung = take_turns(sung, sing(part, theirs, theirs.visits(rounds, onsets)), score.ticks_per_quarter // 2)
     if not sung:
         raise MmsongError("its melody has no notes. Give a score that has some, or choose a part with `track=`.")
@@ -54,8 +62,8 @@ def perform(score: Score, options: ReadOptions, *, quiet: bool = False) -> Perfo
     if options.track is None and not verses.printed and not lead.main and len(score.parts) > 1:
         song.guessed.add("vocal")
     taken = {(head.onset, head.note) for item in sung for heads in item.heads for head in heads}
-    tracks = (_track(part, visits, taken, part is lead) for part in score.parts)
-    song.accompaniment = [track for track in tracks if track.notes]
+    tracks = {part: track for part in score.parts if (track := _track(part, visits, taken, part is lead)).notes}
+    song.accompaniment, performance.players = [*tracks.values()], [*tracks]
     if all(note.pitch is None for _, note in taken):
         for syllable in song.syllables:
             syllable.notes = []
@@ -80,6 +88,10 @@ def singers_of(parts: Sequence[Part], track: int | None, *, bottom_up: bool = Fa
 
 def _set_lines(performance: Performance, score: Score, *, strophic: bool, once: bool) -> None:
     song, sung, rows = performance.song, performance.sung, performance.verses.kept
+    stored = {index: score.lines[item.onset] for index, item in enumerate(sung) if item.onset in score.lines}
+    if 0 in stored and len(stored) == len(score.lines) and not once:
+        song.lines = [Line([x.syllable for x in sung[a:b]], *stored[a]) for a, b in pairwise([*stored, len(sung)])]
+        return
     if any(item.lyric and item.lyric.end_line for item in sung):
         song.lines = lines.marked_lines(sung, score, performance.visits)
         return

@@ -36,7 +36,9 @@ class Visit:
 class Verses:
     """`kept` has the rows in the song's language, and `rows` those that are verses under each bar."""
 
-    def __init__(self, part: Part, passages: Sequence[int], options: ReadOptions) -> None:
+    def __init__(
+        self, part: Part, passages: Sequence[int], options: ReadOptions, translations: set[int] | None
+    ) -> None:
         lines: dict[int, Line] = defaultdict(Line)
         for bar in part.bars:
             for note in bar:
@@ -46,6 +48,8 @@ class Verses:
         self.passages, self.printed = passages, sorted(lines)
         self.only = dict(enumerate(self.printed, 1)).get(options.verse or 0)
         self.kept = _one_language(lines, self.only, options.language) if len(lines) > 1 else set(lines)
+        if translations is not None and options.language is None and self.only not in translations:
+            self.kept = lines.keys() - translations
         stacks: dict[int, dict[tuple[int, int], set[int]]] = defaultdict(lambda: defaultdict(set))
         for index, bar in enumerate(part.bars):
             for note in bar:

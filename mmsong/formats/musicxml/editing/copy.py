@@ -1,0 +1,129 @@
+"""A score that is being edited, with what it reads as, and the element-level tools that all edits share."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+from mmsong.formats.edits import NotInPlaceError
+from mmsong.formats.musicxml.clock import Placed, walk
+from mmsong.formats.musicxml.document import Element, add, put
+from mmsong.formats.musicxml.parser import read_score
+from mmsong.formats.musicxml.spelling import signature_alter
+from mmsong.formats.musicxml.staff import ACCIDENTALS
+from mmsong.formats.options import ReadOptions
+from mmsong.formats.score import perform
+from mmsong.formats.score.verses import Visit
+from mmsong.song import Key
+
+T = TypeVar("T")
+
+
+class RepeatsDifferError(NotInPlaceError):
+    """A bar that is played several times would have to differ between them."""
+
+    def __init__(self) -> None:
+        super().__init__("a repeated passage is no longer the same each time")
+
+
+class Copy:
+    """A score's tree and its reading. Call `refresh` after a change that later steps must see."""
+
+    def __init__(self, root: Element, options: ReadOptions) -> None:
+        self.root, self.options = root, options
+        self.notices: list[str] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the score again."""
+        self.make_durations_whole()
+        self.score = read_score(self.root)
+        self.performance = perform(self.score, self.options, quiet=True)
+        self.song, self.visits = self.performance.song, self.performance.visits
+        self.parts = dict(zip(self.score.parts, self.root.iterfind("part"), strict=True))
+        self.lead = self.parts[self.performance.lead]
+        self.quarter = self.score.ticks_per_quarter
+        self.visits_of: dict[int, list[Visit]] = defaultdict(list)
+        for visit in self.visits:
+            self.visits_of[visit.bar].append(visit)
+
+    def make_durations_whole(self) -> None:
+        """Multiply a part's divisions and durations, where new notes are finer than its divisions."""
+        for part in self.root.iterfind("part"):
+            _make_durations_whole(part)
+
+    def bars(self, part: Element) -> list[list[Placed]]:
+        """Return the elements of each of a part's bars, with their times."""
+        _make_durations_whole(part)
+        return list(walk(part, self.quarter))
+
+    def end(self, visit: Visit) -> int:
+        """Return the tick of the performance at which a visit to a bar ends."""
+        return visit.onset + self.score.measures[visit.bar].length
+
+    def visit_at(self, tick: int) -> Visit:
+        """Return the visit that a tick of the performance falls in or follows, or else the first."""
+        return self.visits[max(0, bisect_right(self.visits, tick, key=lambda visit: visit.onset) - 1)]
+
+
+def voice_of(element: Element) -> str:
+    """Return a note's voice, which a chord states on its first note."""
+    return (first_of_chord(element).findtext("voice") or "").strip() or "1"
+
+
+def first_of_chord(note: Element) -> Element:
+    """Return the note that opens a note's chord."""
+    for before in note.itersiblings("note", preceding=True):
+        if note.find("chord") is None:
+            break
+        note = before
+    return note
+
+
+def divisions(ticks: int, at: Placed) -> str:
+    """Spell a duration in the divisions that hold at an element. It may be a fraction until they are made whole."""
+    return str(Fraction(ticks / at.attributes.tick).limit_denominator(100_000))
+
+
+def _make_durations_whole(part: Element) -> None:
+    timed = [x for x in part.iter("divisions", "duration", "offset") if x.text and x.text.strip()]
+    factor = math.lcm(*(Fraction(x.text or "").denominator for x in timed if "/" in (x.text or "")))
+    if factor > 1 and (first := part.find("measure")) is not None and part.find(".//divisions") is None:
+        first.insert(0, add(first, "attributes"))
+        timed.append(add(first[0], "divisions", 1))
+    for element in timed if factor > 1 else ():
+        element.text = f"{float(Fraction((element.text or '').strip()) * factor):.12g}"
+
+
+def rest(parent: Element, ticks: int, at: Placed, voice: str | None = None) -> Element:
+    """Append a rest without a printed value."""
+    note = add(parent, "note")
+    add(note, "rest")
+    add(note, "duration", divisions(ticks, at))
+    if voice:
+        add(note, "voice", voice)
+    return note
+
+
+def mend_accidentals(bar: Sequence[Placed]) -> None:
+    """Print an accidental on each note of a bar that needs one and has none."""
+    altered: dict[tuple[str | None, ...], int] = {}
+    for item in sorted((x for x in bar if x.element.find("pitch") is not None), key=lambda x: x.onset):
+        note = item.element
+        step, alter = (note.findtext("pitch/step") or "C").strip(), round(float(note.findtext("pitch/alter") or 0))
+        place = note.findtext("staff"), step, note.findtext("pitch/octave")
+        if note.find("tie[@type='stop']") is None:
+            expected = altered.get(place, signature_alter(step, Key(item.attributes.key)))
+            if alter != expected and abs(alter) <= 2 and note.find("accidental") is None:
+                put(note, "accidental", ACCIDENTALS[alter + 2])
+            altered[place] = alter
+
+
+def agreed(values: Iterable[T]) -> T:
+    """Return the value that every visit to a bar asks for."""
+    first, *others = values
+    if any(other != first for other in others):
+        raise RepeatsDifferError
+    return first

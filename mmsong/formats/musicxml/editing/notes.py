@@ -1,0 +1,316 @@
+"""Replacing the melody's changed notes, bar by bar. Notes and marks outside the changed stretches are not touched."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+
+from mmsong.formats.edits import NotInPlaceError, difference
+from mmsong.formats.musicxml.clock import Placed
+from mmsong.formats.musicxml.document import Element, add, put, remove
+from mmsong.formats.musicxml.editing.copy import (
+    Copy,
+    RepeatsDifferError,
+    agreed,
+    divisions,
+    mend_accidentals,
+    voice_of,
+)
+from mmsong.formats.musicxml.grid import QUARTER, spans, tuplets
+from mmsong.formats.musicxml.rhythm import Piece, pieces
+from mmsong.formats.musicxml.spelling import spell
+from mmsong.formats.musicxml.staff import Pen, Voice, notate
+from mmsong.formats.score.verses import Visit
+from mmsong.song import Bar, Key, Meter, Note, Song
+
+
+@dataclass(slots=True)
+class Rewritten:
+    """The result of rewriting a melody.
+
+    `places` has, for each note's onset, the written notes that are tied into it, each with its visit. `orphans` are
+    the `<lyric>` elements of notes that went, each with the tick at which it stood on its bar's first visit.
+    """
+
+    places: dict[int, list[tuple[Element, Visit]]]
+    orphans: list[tuple[Element, int]] = field(default_factory=list)
+    new: set[Element] = field(default_factory=set)
+
+
+@dataclass(frozen=True, slots=True)
+class _Segment:
+    """What sounds in a stretch of a written bar. `note` is timed from the bar's start."""
+
+    note: Note
+    tie_stop: bool
+    tie_start: bool
+
+
+def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
+    """Give the score the song's melody. Where verses divide a note differently, it is written as tied notes."""
+    heads = [tied for item in copy.performance.sung for tied in item.heads]
+    result = Rewritten({tied[0].onset: [(x.note.element, x.visit) for x in tied] for tied in heads})
+    dirty = _changed_times(copy, song, result)
+    layout = {part: copy.bars(part) for part in {part for _, part, _ in dirty}}
+    sung = {x.note.element for tied in heads for x in tied}
+    slurs: list[tuple[Element, list[Element]]] = []
+    for (bar, part, voice), times in sorted(dirty.items(), key=lambda item: item[0][0]):
+        items = layout[part][bar] if bar < len(layout[part]) else []
+        for old in _stretches(items, voice, times):
+            segments = _segments(copy, song.notes, bar, old[0].onset, max(item.end for item in old))
+            tops = [item for item in old if item.element in sung]
+            if [(x.onset, x.end) for x in tops] == [(x.note.onset, x.note.end) for x in segments]:
+                written = [_repitch(top, segment) for top, segment in zip(tops, segments, strict=True)]
+            else:
+                gone = [slur for item in old for slur in item.element.iterfind("notations/slur")]
+                written = _replace(copy, bar, items, old, segments, sung, result)
+                slurs += [(slur, [x.element for x in written]) for slur in gone if written]
+            _relocate(copy, song.notes, bar, old, written, result)
+    _carry_slurs(slurs)
+    for part in layout:
+        bars = copy.bars(part)
+        for bar in {bar for bar, other, _ in dirty if other is part}:
+            mend_accidentals(bars[bar])
+    return result
+
+
+def _changed_times(copy: Copy, song: Song, result: Rewritten) -> dict[tuple[int, Element, str], list[range]]:
+    """Find the changed ticks of each written bar, by the part and voice of the old note that is nearest."""
+    removed, added = difference(copy.song.notes, song.notes)
+    near = removed or copy.song.notes
+    dirty: dict[tuple[int, Element, str], list[range]] = defaultdict(list)
+    for is_new, note in [*((False, note) for note in removed), *((True, note) for note in added)]:
+        index = bisect_left(near, note.onset, key=lambda x: x.onset)
+        nearest = min(
+            near[max(0, index - 1) : index + 1], key=lambda x: max(x.onset - note.onset, note.onset - x.end + 1)
+        )
+        first = max(0, bisect_right(copy.visits, note.onset, key=lambda x: x.onset) - 1)
+        covered = 0
+        for visit in copy.visits[first : bisect_left(copy.visits, note.end, key=lambda x: x.onset)]:
+            heads = result.places[nearest.onset]
+            home = next((element for element, own in heads if own is visit), heads[0][0])
+            times = range(max(note.onset - visit.onset, 0), min(note.end, copy.end(visit)) - visit.onset)
+            dirty[visit.bar, next(home.iterancestors("part")), voice_of(home)].append(times)
+            covered += len(times)
+        if is_new and covered < note.duration:
+            raise RepeatsDifferError  # It falls in a rest that only the performance has, before a repeated pickup.
+    return dirty
+
+
+def _stretches(items: list[Placed], voice: str, times: list[range]) -> Iterator[list[Placed]]:
+    """Yield each run of a voice's notes and rests that the changed ticks touch, with whole chords and tuplets."""
+    own = [x for x in items if x.element.tag == "note" and voice_of(x.element) == voice]
+    own += [x for x in items if x.element.tag == "forward" and (x.element.findtext("voice") or voice) == voice]
+    own.sort(key=lambda x: (x.onset, items.index(x)))
+    touched = {x.onset for x in own if any(span.start < x.end and x.onset < span.stop for span in times)}
+    for in_tuplet, group in groupby(
+        (x for x in own if x.end > x.onset), lambda x: x.element.find("time-modification") is not None
+    ):
+        onsets = {x.onset for x in group}
+        touched |= onsets if in_tuplet and onsets & touched else set()
+    runs = [list(run) for hit, run in groupby(own, lambda x: x.onset in touched) if hit]
+    for run in runs:
+        steps = [x for x in run if x.end > x.onset and x.element.find("chord") is None]
+        if any(a.end != b.onset for a, b in pairwise(steps)):
+            raise NotInPlaceError("the melody's voice has gaps or overlaps where the notes changed")
+    if any(not any(run[0].onset <= x.start and x.stop <= max(y.end for y in run) for run in runs) for x in times if x):
+        raise NotInPlaceError("the melody's voice does not fill the bars in which the notes changed")
+    yield from runs
+
+
+def _segments(copy: Copy, notes: list[Note], bar: int, start: int, stop: int) -> list[_Segment]:
+    """Divide a stretch of a bar wherever any visit has a note's start or end. All visits must have the same pitches."""
+    heard = [
+        [replace(x, onset=x.onset - visit.onset) for x in _sounding(notes, visit.onset + start, visit.onset + stop)]
+        for visit in copy.visits_of[bar]
+    ]
+    points = {start, stop, *(min(max(tick, start), stop) for own in heard for x in own for tick in (x.onset, x.end))}
+    segments = []
+    for onset, end in pairwise(sorted(points)):
+        sounding = [next(iter(_sounding(own, onset, end)), None) for own in heard]
+        if sound := agreed(x and (x.pitch, x.velocity) for x in sounding):
+            ties = any(x and x.onset < onset for x in sounding), any(x and x.end > end for x in sounding)
+            segments.append(_Segment(Note(onset, end - onset, *sound), *ties))
+    return segments
+
+
+def _sounding(notes: list[Note], start: int, stop: int) -> list[Note]:
+    return notes[bisect_right(notes, start, key=lambda x: x.end) : bisect_left(notes, stop, key=lambda x: x.onset)]
+
+
+def _repitch(item: Placed, segment: _Segment) -> Placed:
+    """Give a written note another pitch and other ties, and keep the rest of it."""
+    note, pitch = item.element, item.element.find("pitch")
+    if pitch is None:
+        raise NotInPlaceError("the melody is written without pitches")
+    step, alter, octave = spell(segment.note.pitch - item.attributes.semitones, Key(item.attributes.key))
+    pitch[:] = []
+    for tag, value in (("step", step), ("alter", alter), ("octave", octave)):
+        if value or tag == "octave":
+            add(pitch, tag, value)
+    for stale in [
+        *note.iter("tie", "tied", "accidental"),
+        *([] if note.find("beam") is not None else note.iter("stem")),
+    ]:
+        remove(stale)
+    note.attrib.pop("default-y", "")
+    _tie(note, stop=segment.tie_stop, start=segment.tie_start)
+    return item
+
+
+def _tie(note: Element, *, stop: bool, start: bool) -> None:
+    for kind in ["stop"] * stop + ["start"] * start:
+        put(note, "tie", new=True).set("type", kind)
+        notate(note, "tied", kind)
+
+
+def _replace(
+    copy: Copy,
+    bar: int,
+    items: list[Placed],
+    old: list[Placed],
+    segments: list[_Segment],
+    sung: set[Element],
+    result: Rewritten,
+) -> list[Placed]:
+    """Write a stretch anew, and return its new notes. Directions and chord symbols in it keep their times."""
+    first, stop, staff = old[0], max(item.end for item in old), old[-1].element.findtext("staff")
+    measure = next(first.element.iterancestors("measure"))
+    lead = copy.score.measures[bar]
+    meter, downbeat = copy.song.locate(copy.visits_of[bar][0].onset)
+    row = _notate(segments, first.onset, stop, downbeat, lead.length, meter, copy.quarter)
+    pen = Pen(1, [Key(first.attributes.key)], 1, None, False, {})
+    inside = items[items.index(first) : max(map(items.index, old)) + 1]
+    if any(item.element.tag == "backup" or (item.element.tag == "note" and item not in old) for item in inside):
+        raise NotInPlaceError("the melody's voice is interleaved with another where the notes changed")
+    written = []
+    for piece, onset, end in row:
+        piece.notes = [replace(x, pitch=x.pitch - first.attributes.semitones) for x in piece.notes]
+        note = pen.write(measure, piece, Voice(1, 1, [], {}), whole_bar=False)
+        put(note, "duration", divisions(end - onset, first))
+        put(note, "voice", voice_of(first.element))
+        for accidental in note.findall("accidental"):
+            remove(accidental)
+        if staff:
+            put(note, "staff", staff)
+        if segment := next((x for x in segments if x.note.onset <= onset < x.note.end), None):
+            _tie(
+                note,
+                stop=segment.tie_stop and onset == segment.note.onset,
+                start=segment.tie_start and end == segment.note.end,
+            )
+            written.append(Placed(note, onset, end, end, first.attributes))
+        for mark in (x for x in inside if x not in old and (onset <= x.onset < end or x.onset == end == stop)):
+            if mark.onset > onset and mark.element.tag in ("direction", "harmony", "sound"):
+                put(mark.element, "offset", divisions(mark.offset() - onset, first))
+            first.element.addprevious(mark.element)
+        first.element.addprevious(note)
+    _close_beams(items, old)
+    _keep_lower_notes(measure, items, [x for x in old if x.element not in sung and x.end > x.onset], sung)
+    for item in old:
+        result.orphans += [(x, copy.visits_of[bar][0].onset + item.onset) for x in item.element.iterfind("lyric")]
+    for item in old:
+        remove(item.element)
+    result.new |= {item.element for item in written}
+    return written
+
+
+def _notate(
+    segments: list[_Segment], start: int, stop: int, downbeat: int, length: int, meter: Meter, quarter: int
+) -> list[tuple[Piece, int, int]]:
+    """Find the note values for a stretch of a bar that starts `downbeat` ticks into its metre, with their ticks."""
+
+    def fine(tick: int) -> int:
+        return (downbeat + tick) * QUARTER // quarter
+
+    notes = [
+        replace(x.note, onset=fine(x.note.onset), duration=fine(x.note.end) - fine(x.note.onset)) for x in segments
+    ]
+    bar = Bar(0, max(fine(length) + -fine(length) % QUARTER, meter.bar_ticks(QUARTER)), meter)
+    points = sorted({fine(start), fine(stop), *(tick for note in notes for tick in (note.onset, note.end))})
+    if all(tuplets(points, *span) is not None for span in spans(bar, QUARTER)):
+        # Silent stand-ins on either side make the stretch's ends count when tuplets are chosen.
+        sides = [Note(a, b - a, 0) for a, b in ((0, fine(start)), (fine(stop), bar.duration)) if a < b]
+        row = [
+            x for x in pieces(sorted(notes + sides, key=lambda x: x.onset), bar) if fine(start) <= x.onset < fine(stop)
+        ]
+        _rebeam(row)
+        if all(x.end * quarter % QUARTER == 0 for x in row):
+            return [(x, x.onset * quarter // QUARTER - downbeat, x.end * quarter // QUARTER - downbeat) for x in row]
+    raise NotInPlaceError("the new rhythm cannot be notated exactly")
+
+
+def _rebeam(row: list[Piece]) -> None:
+    """Unbeam the first and last groups of a stretch if their beams would run out of it."""
+    for pieces_, closing in ((row, "begin"), (row[::-1], "end")):
+        for piece in pieces_:
+            if piece.beams[:1] in ([], [closing]):
+                break
+            piece.beams = []
+
+
+def _close_beams(items: list[Placed], old: list[Placed]) -> None:
+    """End the beams that run into a stretch from the notes on either side of it."""
+    voice = voice_of(old[0].element)
+    for item in (x for x in items if x not in old and x.element.tag == "note" and voice_of(x.element) == voice):
+        before, after = item.end == old[0].onset, item.onset == max(x.end for x in old)
+        for beam in item.element.findall("beam") if before or after else ():
+            if beam.text == "continue":
+                beam.text = "end" if before else "begin"
+            elif beam.text == ("begin" if before else "end"):
+                remove(beam)
+
+
+def _keep_lower_notes(measure: Element, items: list[Placed], old: list[Placed], sung: set[Element]) -> None:
+    """Copy the notes that sounded under the old melody's chords into a voice of their own, at the end of the bar."""
+    lower = [x for x in old if x.element.find("pitch") is not None and x.element.find("cue") is None]
+    lower = [x for x in lower if any(y.element in sung and y.onset == x.onset for y in items)]
+    if not lower:
+        return
+    used = {voice_of(x) for x in measure.iterfind("note")}
+    voice, now = next(str(number) for number in range(2, 99) if str(number) not in used), items[-1].now
+    for onset, chord in groupby(lower, lambda x: x.onset):
+        for index, item in enumerate(chord):
+            if not index and onset != now:
+                add(add(measure, "backup" if onset < now else "forward"), "duration", divisions(abs(onset - now), item))
+            note = add(measure, "note")
+            note.extend(
+                deepcopy(x) for x in item.element if x.tag not in ("chord", "lyric", "beam", "stem", "notations")
+            )
+            put(note, "voice", voice)
+            if index:
+                put(note, "chord")
+            else:
+                now = item.end
+    if now < items[-1].now:
+        add(add(measure, "forward"), "duration", divisions(items[-1].now - now, items[-1]))
+    measure.extend(x for x in measure.findall("barline") if x.get("location", "right") == "right")
+
+
+def _relocate(
+    copy: Copy, notes: list[Note], bar: int, old: list[Placed], written: list[Placed], result: Rewritten
+) -> None:
+    """Bring `places` up to date for every visit to a rewritten stretch."""
+    gone, stop = {item.element for item in old}, max(item.end for item in old)
+    for visit in copy.visits_of[bar]:
+        for note in _sounding(copy.song.notes, visit.onset + old[0].onset, visit.onset + stop):
+            result.places[note.onset] = [x for x in result.places[note.onset] if x[0] not in gone or x[1] is not visit]
+        for item in written:
+            (note,) = _sounding(notes, visit.onset + item.onset, visit.onset + item.end)
+            heads = result.places.setdefault(note.onset, [])
+            heads.insert(0 if note.onset == visit.onset + item.onset else len(heads), (item.element, visit))
+
+
+def _carry_slurs(slurs: list[tuple[Element, list[Element]]]) -> None:
+    """Move to the new notes the end of each slur whose other end is on a note that stays."""
+    opened: dict[str, tuple[Element, list[Element]]] = {}
+    for slur, notes in slurs:
+        name = slur.get("number", "1")
+        if slur.get("type") == "start":
+            opened[name] = slur, notes
+        elif slur.get("type") == "stop" and opened.pop(name, None) is None:
+            put(notes[0], "notations").append(slur)
+    for slur, notes in opened.values():
+        put(notes[-1], "notations").append(slur)

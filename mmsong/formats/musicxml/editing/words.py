@@ -1,0 +1,176 @@
+"""Changing the words under a score's melody. Only the changed syllables are touched, and only in their own rows."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from mmsong.formats.musicxml.document import Element, remove
+from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, first_of_chord
+from mmsong.formats.musicxml.editing.notes import Rewritten
+from mmsong.formats.musicxml.lyrics import Slot, lyric_rows, slots, write_hold, write_lyric
+from mmsong.formats.musicxml.staff import notate
+from mmsong.formats.score.verses import Visit
+from mmsong.song import Song
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How far an attempt goes to be read back exactly.
+
+    With `holds`, the further notes of a syllable are marked. With `restack`, each time through a bar gets a row of
+    its own. With `everything`, the syllables that did not change are written again too.
+    """
+
+    holds: bool = False
+    restack: bool = False
+    everything: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Sung:
+    """One singing of a written note. `slot` is None on a syllable's further notes, and on a note that is `tied` on."""
+
+    slot: Slot | None
+    tied: bool
+    changed: bool
+    visit: Visit
+
+
+def rewrite_words(copy: Copy, song: Song, before: Song, rewritten: Rewritten, manner: Manner) -> None:
+    """Put the song's changed syllables under their notes. `before` is the song that the score held."""
+    rows = {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()}
+    marked = any(item.lyric and item.lyric.end_line for item in copy.performance.sung)
+    old = {slot.syllable.notes[0].onset: _printed(slot, marked) for slot in slots(before)}
+    held = {x.notes[0].onset: [note.onset for note in x.notes] for x in before.syllables}
+    new = list(slots(song))
+    # Line ends are marked only if all can be: one alone would make the rest of the song a single line.
+    all_new = copy.options.verse is None and not {x.text for x in song.lines} & {x.text for x in before.lines}
+    marks = marked or (all_new and song.has_words)
+    singings: dict[Element, list[_Sung]] = defaultdict(list)
+    for slot in new:
+        onsets = [note.onset for note in slot.syllable.notes]
+        heads = [
+            (index, order, *x) for index, tick in enumerate(onsets) for order, x in enumerate(rewritten.places[tick])
+        ]
+        changed = (
+            manner.everything or all_new or old.get(onsets[0]) != _printed(slot, marked) or held[onsets[0]] != onsets
+        )
+        changed |= any(element in rewritten.new for _, _, element, _ in heads)
+        shown = slot if marks else replace(slot, ends_line=False, ends_section=False)
+        for index, order, element, visit in heads:
+            singings[element].append(_Sung(None if index or order else shown, order > 0, changed, visit))
+    verses = copy.performance.verses
+    read = {x.note.element: x.note for item in copy.performance.sung for tied in item.heads for x in tied}
+    shared = {
+        (x.note.element, x.visit.onset): row
+        for item in copy.performance.sung
+        for tied in item.heads
+        for x in tied
+        for row, lyric in x.note.lyrics.items()
+        if lyric is x.lyric
+    }
+    free = sorted(verses.kept) + [row for row in range(1, 200) if row not in rows.values()]
+    for element, sung in singings.items():
+        if not any(item.changed for item in sung):
+            continue
+        own = [free[item.visit.turn] if manner.restack else item.visit.row or free[0] for item in sung]
+        sources = [shared.get((element, item.visit.onset), row) for item, row in zip(sung, own, strict=True)]
+        alike = len({item.slot and _printed(item.slot, True) for item in sung}) == 1
+        refrain = alike and not manner.restack and len(set(sources)) == 1 and copy.options.verse is None
+        stack: dict[int, _Sung] = {}
+        for item, row in zip(sung, sources if refrain else own, strict=True):
+            other = stack.setdefault(row, item)
+            if (other.slot and _printed(other.slot, True)) != (item.slot and _printed(item.slot, True)):
+                raise RepeatsDifferError
+            stack[row] = item if item.changed else other
+        stack = {
+            row: x for row, x in stack.items() if x.changed or element not in read or row not in read[element].lyrics
+        }
+        stale = {*stack, *(verses.kept if manner.restack else ()), *copy.performance.lead.reading_rows}
+        if all(
+            item.slot is None or old.get(item.slot.syllable.notes[0].onset, "?")[0] == item.slot.syllable.text
+            for item in sung
+        ):
+            stale -= copy.performance.lead.reading_rows
+        _write_stack(element, stack, stale, rows, manner, has_words=song.has_words, with_section=marks)
+    _slur_melismas(song, rewritten, singings)
+    sung_rows = verses.kept if copy.options.verse is None else {visit.row or free[0] for visit in copy.visits}
+    _rehome(copy, song, rewritten, {x: rows[x] for x, _ in rewritten.orphans if rows[x] not in sung_rows})
+
+
+def _printed(slot: Slot, marks: bool) -> tuple[object, ...]:
+    """Return what a slot puts on the page, whenever it is sung. `marks` counts the ends of lines and sections too."""
+    syllable = slot.syllable
+    return syllable.text, syllable.word_end, syllable.reading, slot.continues, marks and slot.ends_line
+
+
+def _write_stack(
+    element: Element,
+    stack: dict[int, _Sung],
+    stale: set[int],
+    rows: dict[Element, int],
+    manner: Manner,
+    *,
+    has_words: bool,
+    with_section: bool,
+) -> None:
+    """Replace some rows under a note's chord. A new lyric keeps the old one's row name and position."""
+    note = first_of_chord(element)
+    chord = [note]
+    while (following := chord[-1].getnext()) is not None and following.find("chord") is not None:
+        chord.append(following)
+    old = {rows[x]: x for member in chord for x in member.findall("lyric") if rows.get(x) in stale}
+    for lyric in old.values():
+        remove(lyric)
+    for row, item in sorted(stack.items()):
+        if item.slot and (item.slot.syllable.text or (has_words and (manner.holds or with_section))):
+            lyric = write_lyric(
+                note, row, item.slot, with_section=with_section, literal=manner.restack and manner.holds
+            )
+        elif manner.holds and has_words and not item.slot and not item.tied:
+            lyric = write_hold(note, row)
+        else:
+            continue
+        for name in ("number", "default-y", "relative-y", "placement"):
+            if row in old and (value := old[row].get(name)):
+                lyric.set(name, value)
+        rows[lyric] = row
+    _order_lyrics(note, rows)
+
+
+def _order_lyrics(note: Element, rows: dict[Element, int]) -> None:
+    note.extend(sorted(note.findall("lyric"), key=rows.__getitem__))
+    note.extend([child for child in note if child.tag in ("play", "listen")])
+
+
+def _slur_melismas(song: Song, rewritten: Rewritten, singings: dict[Element, list[_Sung]]) -> None:
+    """Slur each melisma of new notes that are sung only once. OpenUtau knows a melisma by its slur."""
+    for syllable in (x for x in song.syllables if len(x.notes) > 1):
+        first, last = rewritten.places[syllable.notes[0].onset][0][0], rewritten.places[syllable.notes[-1].onset][-1][0]
+        if {first, last} <= rewritten.new and len(singings[first]) == 1:
+            notate(first, "slur", "start").set("number", "6")
+            notate(last, "slur", "stop").set("number", "6")
+
+
+def _rehome(copy: Copy, song: Song, rewritten: Rewritten, kept: dict[Element, int]) -> None:
+    """Put the other verses and translations of notes that went under the new notes, near their old times."""
+    ticks = dict(rewritten.orphans)
+    notes = {
+        tick: heads[0][0] for tick, heads in sorted(rewritten.places.items()) if heads and heads[0][0] in rewritten.new
+    }
+    firsts = {syllable.notes[0].onset for syllable in song.syllables}
+    once = {tick for tick in notes if not rewritten.places[tick][0][1].turn}
+    rows = (
+        {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()} | kept if kept else {}
+    )
+    for row in sorted(set(kept.values())):
+        lyrics = sorted((lyric for lyric in kept if kept[lyric] == row), key=ticks.__getitem__)
+        onsets = sorted(once & firsts if len(once & firsts) >= len(lyrics) else once)
+        place = -1
+        for index, lyric in enumerate(lyrics[: len(onsets)]):
+            place = max(place + 1, min(bisect_left(onsets, ticks[lyric]), len(onsets) - len(lyrics) + index))
+            notes[onsets[place]].append(lyric)
+            _order_lyrics(notes[onsets[place]], rows)
+        if spare := lyrics[len(onsets) :]:
+            words = " ".join(lyric.findtext("text") or "" for lyric in spare)
+            copy.notices.append(f"The new tune has too few notes for row {row} of the words, which loses: {words}")
