@@ -18,6 +18,7 @@ BENCHMARKS = {
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
     "arrange": "Chords for held-out tunes, beside the true ones",
     "voice": "Whether the sung voice is understood, in tune and in time, and how fast it is written",
+    "edits": "Whether rewriting one line of a MIDI or MusicXML file leaves the rest of it unchanged",
     "speed": "Our ways of writing, training and starting up, each timed beside a plain way",
 }
 """To add a benchmark, add a line here and a module of that name, as `runner` describes."""

@@ -28,6 +28,7 @@ def arrange(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     language: options.Language = None,
     force: options.Force = False,
 ) -> None:
@@ -36,7 +37,9 @@ def arrange(
 
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     plan = outputs.plan_takes(output, 1, force=force, **writing)
-    song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, language=language)
+    song = formats.read(
+        source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language
+    )
     try:
         song = arrange(song, chords=chords, backing=backing, style=style)
     except MmsongError as error:

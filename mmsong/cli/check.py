@@ -21,6 +21,7 @@ def check(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     language: options.Language = None,
     breaks: options.Breaks = None,
 ) -> None:
@@ -29,7 +30,7 @@ def check(
 
     ends = options.numbers(breaks, "--breaks")
     song = formats.read(
-        file, encoding=encoding, track=track, channel=channel, verse=verse, language=language, breaks=ends
+        file, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
     )
     try:
         report = checking.check(song)

@@ -25,6 +25,7 @@ def compare(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     language: options.Language = None,
     breaks: options.Breaks = None,
 ) -> None:
@@ -33,7 +34,14 @@ def compare(
 
     ends = options.numbers(breaks, "--breaks")
     read = partial(
-        formats.read, encoding=encoding, track=track, channel=channel, verse=verse, language=language, breaks=ends
+        formats.read,
+        encoding=encoding,
+        track=track,
+        channel=channel,
+        verse=verse,
+        tune=tune,
+        language=language,
+        breaks=ends,
     )
     result = comparison.compare(reference, estimate, transpose=transpose, read=read)
     for reason in result.failures.values():

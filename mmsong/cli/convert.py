@@ -28,6 +28,7 @@ def convert(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     language: options.Language = None,
     breaks: options.Breaks = None,
     force: options.Force = False,
@@ -38,7 +39,7 @@ def convert(
     check_writable(target, force=force)
     ends = options.numbers(breaks, "--breaks")
     song = formats.read(
-        source, encoding=encoding, track=track, channel=channel, verse=verse, language=language, breaks=ends
+        source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
     )
     if transpose is not None or key is not None:
         try:

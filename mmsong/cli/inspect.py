@@ -21,6 +21,7 @@ def inspect(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     language: options.Language = None,
     breaks: options.Breaks = None,
 ) -> None:
@@ -29,7 +30,7 @@ def inspect(
         raise MmsongError("--json and --plan print different things. Give one of them.")
     ends = options.numbers(breaks, "--breaks")
     song = formats.read(
-        file, encoding=encoding, track=track, channel=channel, verse=verse, language=language, breaks=ends
+        file, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
     )
     if plan:
         from mmsong.plans import plan_of

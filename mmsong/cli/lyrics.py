@@ -36,6 +36,7 @@ def lyrics(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     breaks: options.Breaks = None,
     force: options.Force = False,
 ) -> None:
@@ -43,7 +44,7 @@ def lyrics(
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     plan = outputs.plan_takes(output, takes, force=force, **writing)
     ends, rewritten = options.numbers(breaks, "--breaks"), options.numbers(lines, "--lines")
-    song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, breaks=ends)
+    song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, breaks=ends)
 
     from mmsong.lyrics.tune import singable
     from mmsong.lyrics.writer import LyricWriter

@@ -52,6 +52,7 @@ def melody(
     track: options.Track = None,
     channel: options.Channel = None,
     verse: options.Verse = None,
+    tune: options.Tune = None,
     breaks: options.Breaks = None,
     force: options.Force = False,
 ) -> None:
@@ -61,7 +62,9 @@ def melody(
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     files = outputs.plan_takes(output, takes, force=force, **writing)
     read = partial(formats.read, encoding=encoding, language=language)
-    read_song = partial(read, track=track, channel=channel, verse=verse, breaks=options.numbers(breaks, "--breaks"))
+    read_song = partial(
+        read, track=track, channel=channel, verse=verse, tune=tune, breaks=options.numbers(breaks, "--breaks")
+    )
     over = Path(chords) if chords and Path(chords).suffix.lower() in formats.READERS else None
     others = [path.resolve() for path in (like, features, keep, continue_from, over) if path]
     lyrics = read(source) if others and source.resolve() not in others else read_song(source)

@@ -11,6 +11,7 @@ Encoding = Annotated[str | None, typer.Option(help="Text encoding, such as gbk."
 Track = Annotated[int | None, typer.Option(min=1, help="Track or part of the tune, from 1.", rich_help_panel=_READING)]
 Channel = Annotated[int | None, typer.Option(min=1, max=16, help="MIDI channel of the tune.", rich_help_panel=_READING)]
 Verse = Annotated[int | None, typer.Option(min=1, help="Read only this verse.", rich_help_panel=_READING)]
+Tune = Annotated[int | None, typer.Option(min=1, help="Which tune of an ABC book.", rich_help_panel=_READING)]
 Language = Annotated[str | None, typer.Option(help="Language of the words, such as en or zh.")]
 Breaks = Annotated[
     str | None, typer.Option(help="End lines after these notes, such as 8,14,22.", rich_help_panel=_READING)

@@ -66,12 +66,13 @@ def read(
     verse: int | None = None,
     language: str | None = None,
     breaks: Sequence[int] | None = None,
+    tune: int | None = None,
 ) -> Song:
     """Read a song, and find what the file does not say. See `ReadOptions` for the options."""
     from mmsong.formats.infer_missing import complete
 
     path = Path(path)
-    options = ReadOptions(encoding, track, channel, verse, language, None if breaks is None else tuple(breaks))
+    options = ReadOptions(encoding, track, channel, verse, language, None if breaks is None else tuple(breaks), tune)
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -81,6 +82,8 @@ def read(
     try:
         if len(data) > MAX_FILE_BYTES:
             raise MmsongError(f"it is larger than {MAX_FILE_BYTES // 2**20} MB, which is the limit. Give one song.")
+        if tune not in (None, 1) and path.suffix.lower() != ".abc":
+            raise MmsongError("only an ABC file holds several tunes. Leave `tune=` out.")
         if not data:
             raise MmsongError("the file is empty. Give one that holds words or music.")
         return complete(module.read(data, options), options, guess=path.suffix.lower() != ".json")

@@ -92,6 +92,8 @@ class Edit:
             return 0
         first, now = old[0][0], set(new)
         moves = sorted({pitch - old[0][1] for onset, pitch in new if onset == first}, key=abs)
+        if self.before.key and self.song.key and len(old) == len(self.before.notes):  # Else it is just another tune.
+            moves = [move for move in moves if (self.song.key.fifths - self.before.key.fifths - 7 * move) % 12 == 0]
         return next((move for move in moves if all((onset, pitch + move) in now for onset, pitch in old)), 0)
 
     @property

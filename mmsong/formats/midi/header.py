@@ -8,7 +8,8 @@ from statistics import median
 from mmsong.formats.credits import RIGHTS, ROLES, credit_lines, read_credit, read_credits
 from mmsong.formats.midi.events import COPYRIGHT, LYRIC, MARKER, NOTE_ON, TEXT, TRACK_NAME, Event, Sequence
 from mmsong.formats.midi.parts import label, track_name
-from mmsong.formats.midi.streams import Timed, is_header
+from mmsong.formats.midi.streams import Stream, Timed, is_header, is_sung
+from mmsong.formats.rows import is_chord_row
 from mmsong.song import Chord, Song
 from mmsong.song.chords import is_chord, parse_chord
 
@@ -91,10 +92,11 @@ def chord_events(chords: Iterable[Chord]) -> list[Event]:
     return [Event(chord.onset, MARKER, chord.symbol.encode()) for chord in chords]
 
 
-def read_chords(sequence: Sequence, sections: Timed | None) -> dict[Event, Chord]:
-    """Find the markers that are chord symbols. `sections` are the other markers, if the file is one of ours.
+def read_chords(sequence: Sequence, streams: list[Stream], sections: Timed | None) -> dict[Event, Chord]:
+    """Find the markers that are chord symbols, or else a stream that holds nothing else.
 
-    In other files, a few bare letters far apart are rehearsal marks.
+    `sections` are the other markers, if the file is one of ours. In other files, a few bare letters far apart are
+    rehearsal marks.
     """
     found, known = {}, [*(sections or [])]
     for event in (event for track in sequence.tracks for event in track if event.status == MARKER):
@@ -106,4 +108,10 @@ def read_chords(sequence: Sequence, sections: Timed | None) -> dict[Event, Chord
     ticks = sorted({event.tick for event in found})
     close = len(ticks) > 2 and median(b - a for a, b in pairwise(ticks)) <= 8 * sequence.ticks_per_quarter
     plain = all(re.fullmatch(r"[A-G][1-4]?", chord.symbol) for chord in found.values())
-    return found if sections is not None or close or not plain else {}
+    if found and (sections is not None or close or not plain):
+        return found
+    for stream in streams:
+        texts = {x: x.data.decode("latin-1").strip(" \0\r\n[]%") for x in stream.events if is_sung(x)}
+        if len(texts) >= 8 and is_chord_row([*texts.values()]):
+            return {event: Chord(text, event.tick) for event, text in texts.items() if is_chord(text)}
+    return {}

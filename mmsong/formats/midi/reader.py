@@ -60,7 +60,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
     if not song.lines and not parts:
         raise MmsongError("it has no notes and no words. Give a file that holds a song.")
     _keep_accompaniment(where)
-    _read_header(sequence, where, ours=ours)
+    _read_header(sequence, found, where, ours=ours)
     where.song = song.copy()
     song.source = Source("midi", data, where)
     return song
@@ -86,13 +86,14 @@ def _read_verses(sequence: Sequence, length: int, options: ReadOptions, encoding
     return song
 
 
-def _read_header(sequence: Sequence, where: Where, *, ours: bool) -> None:
+def _read_header(sequence: Sequence, found: list[streams.Stream], where: Where, *, ours: bool) -> None:
     """Set the title, credits, chords, tempos, metres and keys."""
     song = where.song
     song.title = header.read_title(sequence, where.name_encoding)
     notices = song.metadata.get("notice", "").splitlines()
     song.metadata |= read_credits(notices) | header.read_metadata(sequence, where.name_encoding)
-    if markers := header.read_chords(sequence, header.section_markers(song) if ours else None):
+    found = [stream for stream in found if stream is not where.stream or not ours]
+    if markers := header.read_chords(sequence, found, header.section_markers(song) if ours else None):
         song.chords = sorted({chord.onset: chord for chord in markers.values()}.values(), key=lambda x: x.onset)
     symbols = {(chord.onset, chord.symbol.encode()) for chord in song.chords}
     events = (event for track in sequence.tracks for event in track if event.status in (LYRIC, TEXT)) if symbols else ()

@@ -87,7 +87,8 @@ def _edited_file(song: Song, data: bytes, where: Where, dialect: str, own_spelli
         if where.lost_verses and song.text != where.song.text:
             logger.warning("The source's other verses are left out. To keep them, read it without `verse=`.")
         home = remove_words(sequence, edit, where, dialect)
-        if song.chords == edit.before.chords and any(event.status != MARKER for event in where.chord_events):
+        left = {event for track in sequence.tracks for event in track}
+        if song.chords == edit.before.chords and not left.issuperset(where.chord_events):
             sequence.tracks[0] += chord_events(song.chords)
         stream = _add_words(sequence, song, dialect, home, _ticks(song, where))
         sequence = parse(serialise(sequence))

@@ -19,6 +19,7 @@ from mmsong.formats.musicxml.editing.copy import (
     voice_of,
 )
 from mmsong.formats.musicxml.grid import QUARTER, spans, tuplets
+from mmsong.formats.musicxml.lyrics import lyric_rows
 from mmsong.formats.musicxml.rhythm import Piece, pieces
 from mmsong.formats.musicxml.spelling import spell
 from mmsong.formats.musicxml.staff import Pen, Voice, notate
@@ -30,11 +31,12 @@ from mmsong.song import Bar, Key, Meter, Note, Song
 class Rewritten:
     """The result of rewriting a melody.
 
-    `places` has, for each note's onset, the written notes that are tied into it, each with its visit. `orphans` are
-    the `<lyric>` elements of notes that went, each with the tick at which it stood on its bar's first visit.
+    `places` has, for each note's onset, the written notes that are tied into it, each with its visit. `rows` has
+    the row of every `<lyric>`. `orphans` are those of notes that went, each with its tick on its bar's first visit.
     """
 
     places: dict[int, list[tuple[Element, Visit]]]
+    rows: dict[Element, int]
     orphans: list[tuple[Element, int]] = field(default_factory=list)
     new: set[Element] = field(default_factory=set)
 
@@ -51,7 +53,8 @@ class _Segment:
 def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
     """Give the score the song's melody. Where verses divide a note differently, it is written as tied notes."""
     heads = [tied for item in copy.performance.sung for tied in item.heads]
-    result = Rewritten({tied[0].onset: [(x.note.element, x.visit) for x in tied] for tied in heads})
+    rows = {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()}
+    result = Rewritten({tied[0].onset: [(x.note.element, x.visit) for x in tied] for tied in heads}, rows)
     dirty = _changed_times(copy, song, result)
     layout = {part: copy.bars(part) for part in {part for _, part, _ in dirty}}
     sung = {x.note.element for tied in heads for x in tied}
@@ -180,16 +183,18 @@ def _replace(
     measure = next(first.element.iterancestors("measure"))
     lead = copy.score.measures[bar]
     meter, downbeat = copy.song.locate(copy.visits_of[bar][0].onset)
-    row = _notate(segments, first.onset, stop, downbeat, lead.length, meter, copy.quarter)
     pen = Pen(1, [Key(first.attributes.key)], 1, None, False, {})
     inside = items[items.index(first) : max(map(items.index, old)) + 1]
     if any(item.element.tag == "backup" or (item.element.tag == "note" and item not in old) for item in inside):
         raise NotInPlaceError("the melody's voice is interleaved with another where the notes changed")
+    cuts = [x.onset for x in inside if x.element.tag in ("attributes", "barline", "figured-bass")]
+    row = _notate(segments, [first.onset, *cuts, stop], downbeat, lead.length, meter, copy.quarter)
     written = []
     for piece, onset, end in row:
         piece.notes = [replace(x, pitch=x.pitch - first.attributes.semitones) for x in piece.notes]
         note = pen.write(measure, piece, Voice(1, 1, [], {}), whole_bar=False)
-        put(note, "duration", divisions(end - onset, first))
+        at = [item for item in old if item.onset <= onset][-1]
+        put(note, "duration", divisions(end - onset, at))
         put(note, "voice", voice_of(first.element))
         for accidental in note.findall("accidental"):
             remove(accidental)
@@ -201,10 +206,10 @@ def _replace(
                 stop=segment.tie_stop and onset == segment.note.onset,
                 start=segment.tie_start and end == segment.note.end,
             )
-            written.append(Placed(note, onset, end, end, first.attributes))
+            written.append(Placed(note, onset, end, end, at.attributes))
         for mark in (x for x in inside if x not in old and (onset <= x.onset < end or x.onset == end == stop)):
             if mark.onset > onset and mark.element.tag in ("direction", "harmony", "sound"):
-                put(mark.element, "offset", divisions(mark.offset() - onset, first))
+                put(mark.element, "offset", divisions(mark.offset() - onset, at))
             first.element.addprevious(mark.element)
         first.element.addprevious(note)
     _close_beams(items, old)
@@ -218,9 +223,14 @@ def _replace(
 
 
 def _notate(
-    segments: list[_Segment], start: int, stop: int, downbeat: int, length: int, meter: Meter, quarter: int
+    segments: list[_Segment], cuts: list[int], downbeat: int, length: int, meter: Meter, quarter: int
 ) -> list[tuple[Piece, int, int]]:
-    """Find the note values for a stretch of a bar that starts `downbeat` ticks into its metre, with their ticks."""
+    """Find the note values for a stretch, with their ticks. None runs across `cuts`, whose first and last are its ends.
+
+    The bar starts `downbeat` ticks into its metre.
+    """
+
+    start, stop = cuts[0], cuts[-1]
 
     def fine(tick: int) -> int:
         return (downbeat + tick) * QUARTER // quarter
@@ -234,7 +244,9 @@ def _notate(
         # Silent stand-ins on either side make the stretch's ends count when tuplets are chosen.
         sides = [Note(a, b - a, 0) for a, b in ((0, fine(start)), (fine(stop), bar.duration)) if a < b]
         row = [
-            x for x in pieces(sorted(notes + sides, key=lambda x: x.onset), bar) if fine(start) <= x.onset < fine(stop)
+            x
+            for x in pieces(sorted(notes + sides, key=lambda x: x.onset), bar, [*map(fine, cuts)])
+            if fine(start) <= x.onset < fine(stop)
         ]
         _rebeam(row)
         if all(x.end * quarter % QUARTER == 0 for x in row):

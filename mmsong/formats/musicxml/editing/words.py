@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from mmsong.formats.musicxml.document import Element, remove
 from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, first_of_chord
 from mmsong.formats.musicxml.editing.notes import Rewritten
-from mmsong.formats.musicxml.lyrics import Slot, lyric_rows, slots, write_hold, write_lyric
+from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric
 from mmsong.formats.musicxml.staff import notate
 from mmsong.formats.score.verses import Visit
 from mmsong.song import Song
@@ -38,7 +38,7 @@ class _Sung:
 
 def rewrite_words(copy: Copy, song: Song, before: Song, rewritten: Rewritten, manner: Manner) -> None:
     """Put the song's changed syllables under their notes. `before` is the song that the score held."""
-    rows = {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()}
+    rows = rewritten.rows
     marked = any(item.lyric and item.lyric.end_line for item in copy.performance.sung)
     old = {slot.syllable.notes[0].onset: _printed(slot, marked) for slot in slots(before)}
     held = {x.notes[0].onset: [note.onset for note in x.notes] for x in before.syllables}
@@ -160,9 +160,6 @@ def _rehome(copy: Copy, song: Song, rewritten: Rewritten, kept: dict[Element, in
     }
     firsts = {syllable.notes[0].onset for syllable in song.syllables}
     once = {tick for tick in notes if not rewritten.places[tick][0][1].turn}
-    rows = (
-        {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()} | kept if kept else {}
-    )
     for row in sorted(set(kept.values())):
         lyrics = sorted((lyric for lyric in kept if kept[lyric] == row), key=ticks.__getitem__)
         onsets = sorted(once & firsts if len(once & firsts) >= len(lyrics) else once)
@@ -170,7 +167,7 @@ def _rehome(copy: Copy, song: Song, rewritten: Rewritten, kept: dict[Element, in
         for index, lyric in enumerate(lyrics[: len(onsets)]):
             place = max(place + 1, min(bisect_left(onsets, ticks[lyric]), len(onsets) - len(lyrics) + index))
             notes[onsets[place]].append(lyric)
-            _order_lyrics(notes[onsets[place]], rows)
+            _order_lyrics(notes[onsets[place]], rewritten.rows)
         if spare := lyrics[len(onsets) :]:
             words = " ".join(lyric.findtext("text") or "" for lyric in spare)
             copy.notices.append(f"The new tune has too few notes for row {row} of the words, which loses: {words}")
