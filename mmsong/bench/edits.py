@@ -156,10 +156,9 @@ def _score_items(data: bytes, song: Song, ticks: range) -> Iterator[Item]:
     heads = [head for item in source.sung for tied in item.heads for head in tied if head.onset in ticks]
     singers = {part.get("id") for head in heads for part in head.note.element.iterancestors("part")}
     root = parse_score(data)
-    for element in root.xpath(
-        "*[not(self::part or self::identification)] | identification/*[not(self::miscellaneous)]"
-    ):
-        yield _canonical(element), False
+    for element in [*root.iterfind("*"), *root.iterfind("identification/*")]:
+        if element.tag not in ("part", "identification", "miscellaneous"):
+            yield _canonical(element), False
     for part in root.iterfind("part"):
         for bar, items in enumerate(walk(part, song.ticks_per_quarter)):
             onsets = [visit.onset for visit in source.visits if visit.bar == bar]

@@ -40,7 +40,7 @@ def test_every_file_with_notes_is_read_and_can_be_written(outside):
         "61d": "Me-___ lis- ma._",
         "61e": "Ly- rics on chords",
         "61f": "Ly-_ rics on notes with graces",
-        "61g": "Verse1A- 1B- Verse1C- Chorus1D- VerseE- NoneF- Chorus1A- 2B- Chorus2C- Chorus1D- VerseE- NoneF-",
+        "61g": "Verse1A- 1B- Verse1C- Chorus1D- VerseE- NoneF- AnotherChorus1A- 2B- Chorus2C- Chorus1D- VerseE- NoneF-",
         "61h": " ".join(["Me-__ lis- ma__"] * 4),
         "61i": "Lyrics‿1 Lyrics‿2 Lyrics‿3",
         "61j": "a b‿c d‿e f‿g‿h",
