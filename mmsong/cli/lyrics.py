@@ -26,7 +26,8 @@ def lyrics(
     top_p: outputs.TopP = None,
     model: outputs.Model = None,
     adapter: outputs.Adapter = None,
-    lm: Annotated[str | None, typer.Option(help="Any causal language model's folder or hub id, untrained.")] = None,
+    lm: outputs.Lm = None,
+    lm_model: outputs.LmModel = None,
     device: outputs.Device = None,
     dialect: outputs.Dialect = None,
     voice: outputs.Voice = None,
@@ -53,7 +54,7 @@ def lyrics(
         singable(song)
     except MmsongError as error:
         raise MmsongError(f"{source}: {error}") from error
-    songs = LyricWriter.from_pretrained(model, device, adapter=adapter, lm=lm).takes(
+    songs = LyricWriter.from_pretrained(model, device, adapter=adapter, lm=lm, lm_model=lm_model).takes(
         song,
         takes,
         seed=seed,
