@@ -59,8 +59,7 @@ def add_backing(song: Song, backing: str = "piano") -> Song:
     if backing not in BACKINGS:
         raise MmsongError(f"`backing=` cannot be {backing!r}. Choose one of {', '.join(BACKINGS)}.")
     song = song.copy() if song.chords or backing == "none" else harmonise(song)
-    kept = [track for track in song.accompaniment if track.vocal]
-    bare = song if kept == song.accompaniment else replace(song, accompaniment=kept, source=None)
+    song.accompaniment = [track for track in song.accompaniment if track.vocal]
     if backing != "none":
-        bare.accompaniment += play(bare, backing)
-    return bare
+        song.accompaniment += play(song, backing)
+    return song

@@ -125,6 +125,8 @@ class Task(ABC, Generic[T]):
         for record in corpora.load(
             folder, corpora=data.names, split=split, open_only=data.open_only, accompaniment=accompaniment
         ):
+            if words_only and not record.trains_lyrics:  # Only the lyric head asks for words alone.
+                continue
             song = record.song
             spoken = data.languages is None or not song.has_words or song.language in data.languages
             if spoken and (song.has_melody or (words_only and song.has_words)):

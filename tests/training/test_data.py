@@ -116,3 +116,11 @@ def test_the_chorales_recipe_prepares_a_packages_songs_once(words, tmp_path, mon
     assert len(list((tmp_path / "home" / "packages").glob("*/bach.parquet"))) == 1
     with pytest.raises(MmsongError, match="no installed package has that folder"):
         train(load_recipe("chorales", words("other", "data.package=hymnal/byrd")))
+
+
+def test_words_that_may_not_teach_lyrics_reach_only_the_melody_head(data, tmp_path):
+    walks = Path(load_recipe("melody", data).data.folder) / "walks.parquet"
+    for name in ("walks", "rockcorpus"):
+        (tmp_path / f"{name}.parquet").write_bytes(walks.read_bytes())
+    words = [f"data.folder={tmp_path}", "data.corpora=walks,rockcorpus"]
+    assert [len(ids(words, words_only=for_lyrics)) for for_lyrics in (False, True)] == [16, 8]
