@@ -38,7 +38,7 @@ WINDOW = 48
 MOST_WINDOWS = {"rock": 9, "mandopop": 2, "standard": 2, "folk": 1, "hymn": 1}
 SHARED_PENALTY = {"tones": 3, "context": 30, "degrees": 1, "moves": 3, "intervals": 1, "stay": 1}
 IDIOM_PENALTY = {"tones": 30, "degrees": 3, "moves": 15, "intervals": 5, "stay": 3}
-"""L2 penalties, chosen on rockcorpus's validation songs."""
+"""L2 penalties. Three times as much did no better on rockcorpus songs that the fit had left out."""
 
 
 @dataclass

@@ -4,7 +4,7 @@
     python benchmarks/splits.py PREPARED_FOLDER [--write] [--show]
 
 A song that is in the table never moves. `--write` adds those that are not (prepare again to apply it), and
-`--show` lists the groups that span corpora. The exit status is 1 if twins lie in different splits.
+`--show` lists the groups that span corpora. The exit status is 1 if duplicates lie in different splits.
 """
 
 import argparse
@@ -49,7 +49,7 @@ class Item:
 
 
 def read_groups(folder: Path) -> list[list[Item]]:
-    """All public songs by group, in an order that is fixed but unrelated to their content."""
+    """Return all public songs in groups of duplicates, in an order that is fixed but unrelated to their content."""
     items, prints, topics = [], [], defaultdict(list)
     for x in corpora.load(folder, corpora=corpora.NAMES, accompaniment=False):
         stratum = (x.corpus, x.song.language, x.open, x.song.has_words and x.song.has_melody)
@@ -76,7 +76,7 @@ def plain(title: str) -> str:
 
 
 def assign(found: list[list[Item]]) -> None:
-    """Place the songs that have no split: beside their twins, else so as to fill each stratum's quota."""
+    """Place the songs that have no split: beside their duplicates, else so as to fill each stratum's quota."""
     namesakes = defaultdict(list)
     for x in (x for group in found for x in group if x.split and x.corpus in BY_TITLE):
         namesakes[plain(x.title)].append(x.split)
@@ -121,7 +121,7 @@ def write_table(items: list[Item]) -> None:
 
 
 def print_counts(folder: Path, items: list[Item]) -> None:
-    """A Markdown row a corpus, then the held-out songs with words and melody of each language."""
+    """Print a Markdown row for each corpus, then the songs with words and melody of each language."""
     print("| corpus | songs | open | melody notes | train | validation | test | rejected |\n|---" + "|--:" * 7 + "|")
     for name in corpora.NAMES:
         report = json.loads((folder / f"{name}.report.json").read_bytes())
@@ -154,7 +154,7 @@ def main() -> None:
     several = [group for group in found if len(group) > 1]
     across = [group for group in several if len({x.corpus for x in group}) > 1]
     torn = [group for group in several if len({x.split for x in group}) > 1]
-    print(f"\n{len(several):,} groups of twins hold {sum(map(len, several)):,} songs.")
+    print(f"\n{len(several):,} groups of duplicates hold {sum(map(len, several)):,} songs.")
     print(f"The largest: {sorted(map(len, found), reverse=True)[:5]}. {len(across)} span corpora:")
     for names, count in Counter(" + ".join(sorted({x.corpus for x in group})) for group in across).most_common():
         print(f"  {count:>4} {names}")

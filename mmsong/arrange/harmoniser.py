@@ -17,7 +17,7 @@ class DecodingSettings:
 
     The decoder maximises the expected number of right chords, plus `smoothness` times the model's scores for the
     moves, plus `change` for each change of chord at a bar line. Without that reward, the safest guess in doubt is to
-    stay on the tonic, far longer than people do.
+    stay on the tonic, far longer than people do. Both were chosen on rockcorpus songs that the fit had left out.
     """
 
     smoothness: float = 0.02
@@ -37,12 +37,14 @@ def find_chords(song: Song, settings: DecodingSettings = SETTINGS) -> list[Chord
     chords, moves, stay = potentials(weights_for(shares), features)
     steps = moves[features.minor] + stay[:, None, None] * np.eye(STATES)
     heard = accompaniment_fit(song, slots)
-    sources = np.arange(len(chords)) if heard.any() else _slot_sources(form, slots)
+    accompanied = heard.any(axis=1).mean() > 0.5 or not form.melody
+    sources = np.arange(len(chords)) if accompanied else _slot_sources(form, slots)
     gains = posteriors(_pooled(chords, sources) + settings.accompaniment * heard, steps)
+    # The other triad on the same root is half right.
     gains = _pooled(gains + 0.5 * gains[:, (np.arange(STATES) + 12) % STATES], sources)
-    bar_line = np.diff(slots.bars, prepend=-1) * (not heard.any())
+    bar_line = np.diff(slots.bars, prepend=-1) * (not accompanied)
     rewards = settings.smoothness * steps + settings.change * bar_line[:, None, None] * (ROOTS[:, None] != ROOTS)
-    ending = _ending(song, form, slots) if not heard.any() else len(chords)
+    ending = len(chords) if accompanied else _ending(song, form, slots)
     gains[ending:, 12 * features.minor[-1]] += STATES
     sources[ending:] = np.arange(ending, len(sources))
     states = viterbi(gains, rewards)[sources]

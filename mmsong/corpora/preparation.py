@@ -80,15 +80,15 @@ def prepare_all(
 ) -> Iterator[Report]:
     """Prepare every public corpus that is not prepared yet (with `force`, every one), giving each report in turn.
 
-    `source` is a folder with a clone or an archive for each, named after it; a corpus that it lacks is left out.
-    One that fails does not stop the others, and is named in an error at the end.
+    `source` is a folder with a clone or an archive for each, named after it; a corpus that it lacks is left out,
+    apart from the songbook. One that fails does not stop the others, and is named in an error at the end.
     """
     copies = {} if source is None else _copies(Path(source).expanduser())
     failed = []
     for name in NAMES:
         if name in store.prepared(output) and not force:
             logger.info("%s is prepared already. Give `force=True` to prepare it again.", name)
-        elif name not in copies and (source is not None or not get(name).url):
+        elif name not in copies and not get(name).folder and (source is not None or not get(name).url):
             logger.info("%s is left out. Run `mmsong data prepare %s --source PATH` to add it.", name, name)
         else:
             try:

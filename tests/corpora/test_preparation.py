@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mmsong import corpora, formats, languages
-from mmsong.corpora import muchin, preparation, sources, splits, store
+from mmsong.corpora import muchin, preparation, songbook, sources, splits, store
+from mmsong.corpora.base import matching
 from mmsong.corpora.preparation import prepare
 from mmsong.errors import MmsongError
 from mmsong.song import Key, Line, Meter, Note, Song, Syllable, Track
@@ -183,13 +184,14 @@ def test_an_archive_gives_the_fixed_splits(clone, tmp_path, kind):
     assert found == {name: splits.frozen("muchin")[splits.id_hash(name)] for name in found}
 
 
-def test_all_takes_what_the_source_holds_and_skips_what_is_done(clone, tmp_path, cli):
+def test_all_takes_what_the_source_holds_and_skips_what_is_done(clone, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(songbook, "CORPUS", replace(songbook.CORPUS, files=matching("en/a01.txt")))
     shutil.make_archive(tmp_path / "copies" / "muchin", "gztar", tmp_path, "clone")
     (tmp_path / "copies" / "lieder.zip").write_text("broken")
     first = cli("data", "prepare", "all", "--source", tmp_path / "copies")
     assert first.code == 1
     assert "lieder.zip: cannot be unpacked" in first.err
-    assert corpora.prepared() == ["muchin"]
+    assert corpora.prepared() == ["muchin", "songbook"]
     assert "muchin is prepared already" in cli("data", "prepare", "all", "--source", tmp_path / "copies").err
 
 
