@@ -35,7 +35,8 @@ _PACES = (0.9, 1.1)
 _NOISE = 0.2
 """How far the latent strays from its mean. Piper's own 0.667 is livelier, and less clear."""
 _VOWEL_FRAMES = 7  # The least that a vowel is given, so that even a weak one has a steady middle.
-_GLIDING = re.compile("[aeɔ]ɪ|[aə]ʊ|.ə|[ɑɔ]ː")
+_GLIDING = re.compile("[aɔ]ɪ|[aə]ʊ|.ə|[ɑɔ]ː")
+"""The vowels that are sustained early: diphthongs, and those that may end in an r. `eɪ` is sung nearly pure."""
 
 
 class PiperSpeaker:
@@ -76,8 +77,9 @@ class PiperSpeaker:
         mean, spread = (np.repeat(part, np.diff(edges), axis=2) for part in (mean, np.exp(log_spread)))
         latent = mean + _NOISE * spread * np.random.default_rng(0).standard_normal(mean.shape, np.float32)
         (samples,) = self.decoder.run(None, {_LATENT: latent, _MASK: np.ones_like(latent[:, :1])})
-        holds = np.array([0.3 if _GLIDING.search(phones.vowel[-2:]) else 0.45 for phones in phrase])
-        return Speech(samples.ravel(), edges[np.array(spans)] * _FRAME, holds)
+        holds = [0.3 if _GLIDING.search(phones.vowel[-2:]) else 0.5 for phones in phrase]
+        soft = [phones.onset.endswith(("l", "ɹ", "w", "j")) for phones in phrase]
+        return Speech(samples.ravel(), edges[np.array(spans)] * _FRAME, holds, soft)
 
 
 @cache

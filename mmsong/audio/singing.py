@@ -119,13 +119,17 @@ def _find_vowels(speech: Speech, analysis: Analysis) -> NDArray[np.int_]:
     middles = (guesses[:-1, 1] + guesses[1:, 0]) // 2 - _SEARCH // 3
     borders = [0, *middles, len(sonority) - 1]
     rows = []
-    for (start, stop), (low, high), hold in zip(guesses, pairwise(borders), speech.holds, strict=True):
+    for (start, stop), (low, high), hold, soft in zip(
+        guesses, pairwise(borders), speech.holds, speech.soft, strict=True
+    ):
         low, high = max(low, start - _SEARCH, 0), min(high, stop + _SEARCH // 2)
         frames = np.arange(low, max(high, low + 1))
         middle = start + 0.35 * (stop - start)
         peak = frames[(sonority[frames] - 6 * ((frames - middle) / max(stop - start, 1)) ** 2).argmax()]
         weak = frames[sonority[frames] < sonority[peak] - _EDGE]
         start, stop = max(weak[weak < peak], default=low - 1) + 1, min(weak[weak > peak], default=frames[-1] + 1) - 1
+        if soft:  # Loudness does not show where this vowel starts, but the formants move fastest there.
+            start += change[start : start + (stop - start) // 3 + 1].argmax()
         inside = np.arange(start, stop + 1)
         astray = ((inside - start) / max(stop - start, 1) - hold) / _HOLD_REACH
         rows.append((start, inside[(np.log(change[inside]) + astray**2).argmin()], stop))

@@ -30,12 +30,14 @@ class Phones:
 class Speech:
     """A spoken phrase. `vowels` has a row for each syllable: roughly when its vowel starts and ends, in seconds.
 
-    `holds` says how far into each vowel, from 0 to 1, lies the sound that a singer sustains.
+    `holds` says how far into each vowel, from 0 to 1, lies the sound that a singer sustains. `soft` marks the
+    vowels that follow a consonant which is as loud as they are, such as l or w.
     """
 
     samples: Samples
     vowels: NDArray[np.float64]
-    holds: NDArray[np.float64]
+    holds: Sequence[float]
+    soft: Sequence[bool]
 
 
 class Speaker(Protocol):

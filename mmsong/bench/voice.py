@@ -78,10 +78,14 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Answers) -> lis
 
 
 def _line(song: Song, seed: int) -> Song | None:
-    """Return a random line of a song, in its first bar."""
+    """Return a random line of a song, after a rest that leaves room for its first consonants."""
     lines = [songs.passage(song, x, x + 1) for x, line in enumerate(song.lines) if len(line.words) >= _FEWEST_WORDS]
     lines = [line for line in lines if line.seconds(line.end) <= _LONGEST_LINE]
-    return lines[seed % len(lines)] if lines else None
+    if not lines:
+        return None
+    line, rest = lines[seed % len(lines)], song.ticks_per_quarter
+    tempos = [replace(tempo, onset=tempo.onset + rest * bool(tempo.onset)) for tempo in line.tempos]
+    return replace(line, lines=[shift_line(line.lines[0], ticks=rest)], tempos=tempos)
 
 
 def _listen(kind: str, line: Song, speaker: Speaker, recogniser: Callable) -> Measures:
