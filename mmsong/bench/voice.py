@@ -22,6 +22,7 @@ from mmsong.bench.sets import TestSet
 from mmsong.bench.systems import Systems
 from mmsong.bench.tables import Cell, Measures, Row, Scores, Table, row
 from mmsong.errors import MmsongError
+from mmsong.formats.sound import encode
 from mmsong.metrics.ratio import Ratio
 from mmsong.song import Line, Song
 from mmsong.song.transforms import shift_line
@@ -123,26 +124,34 @@ def _files(song: Song, systems: Systems) -> Table:
     """Write a song in each format, with a band, and have ffmpeg decode the file."""
     from mmsong.audio import piper
 
-    ffmpeg, rows = shutil.which("ffmpeg"), []
-    systems.notes += ["ffmpeg is not installed, so the files were not opened."] * (not ffmpeg)
-    with tempfile.TemporaryDirectory() as folder:
-        for extension in (*formats.AUDIO, ".ass", ".lrc"):
-            path, sounds = Path(folder) / f"song{extension}", extension in formats.AUDIO
-            piper.load.cache_clear()
-            start = time.process_time()
-            song.save(path, backing="band" if sounds else None, dialect="enhanced" if extension == ".lrc" else None)
-            spent = time.process_time() - start
-            cells = {"seconds": Cell(spent), "share": Cell(spent / song.seconds(song.end))}
-            if ffmpeg:
-                command = [ffmpeg, "-v", "error", "-i", str(path), "-f", "null" if sounds else "srt", "-"]
-                result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-                cells["opens"] = Cell(
-                    not result.returncode and not result.stderr and (sounds or b"-->" in result.stdout)
-                )
-            rows.append(Row(extension, "system", cells))
+    piper.load.cache_clear()
+    start = time.process_time()
+    sound = audio.render(song, backing="band")
+    rendering, length = time.process_time() - start, song.seconds(song.end)
+    rows = []
+    for extension in (*formats.AUDIO, ".ass", ".lrc"):
+        start, sounds = time.process_time(), extension in formats.AUDIO
+        dialect = "enhanced" if extension == ".lrc" else None
+        data = encode(sound, extension) if sounds else formats.render(song, f"song{extension}", dialect=dialect)
+        spent = time.process_time() - start + rendering * sounds
+        cells = {"seconds": Cell(spent), "share": Cell(spent / length)}
+        if shutil.which("ffmpeg"):
+            cells["opens"] = Cell(float(_decodes(data, extension)))
+        else:
+            systems.notes.append("ffmpeg is not installed, so the files were not opened.")
+        rows.append(Row(extension, "system", cells))
     note = (
-        f"A song of {song.seconds(song.end):.0f} seconds and {len(song.syllables)} syllables, harmonised and sung "
-        "over a band. The time is CPU time on one thread, and includes loading the voice."
+        f"A song of {length:.0f} seconds and {len(song.syllables)} syllables, harmonised and sung over a band. The "
+        "time is CPU time on one thread, and includes loading the voice."
     )
     columns = {"seconds": "CPU seconds", "share": "Share of its length", "opens": "ffmpeg decodes it"}
     return Table("files", "Writing a three-minute song", note, columns, rows)
+
+
+def _decodes(data: bytes, extension: str) -> bool:
+    """Say whether ffmpeg turns a whole file into samples or subtitles without complaint."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / f"song{extension}").write_bytes(data)
+        command = ["ffmpeg", "-v", "error", "-i", str(path), "-f", "u8" if extension in formats.AUDIO else "srt", "-"]
+        result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    return bool(result.stdout) and not (result.returncode or result.stderr)
