@@ -27,12 +27,12 @@ _LABELS = {
 }
 _CHORDS, _EN = ("chords", "no-chords"), ("en",)
 _SETS = {
-    "pop": Recipe(("cocopops",), 40, 20, ("default", "no-rules"), _EN, quick=(10, 16)),
-    "chords": Recipe(("cocopops",), 30, 8, _CHORDS, _EN),
-    "rock": Recipe(("rockcorpus",), 12, 16, ("default", "style", "chords"), _EN, quick=(10, 12), split="validation"),
-    "hymn": Recipe(("freehymns", "openhymnal"), 16, 8, ("style",), _EN, quick=(6, 4)),
-    "standard": Recipe(("openewld",), 16, 8, ("style",), _EN),
-    "folk": Recipe(("pg-scores",), 16, 8, ("style",), _EN),
+    "pop": Recipe(("cocopops",), 40, 20, ("default",), _EN, quick=(10, 16)),
+    "chords": Recipe(("cocopops",), 24, 8, _CHORDS, _EN),
+    "rock": Recipe(("rockcorpus",), 10, 12, ("default", "style", "chords"), _EN, quick=(10, 12), split="validation"),
+    "hymn": Recipe(("freehymns", "openhymnal"), 12, 8, ("style",), _EN, quick=(6, 4)),
+    "standard": Recipe(("openewld",), 12, 8, ("style",), _EN),
+    "folk": Recipe(("pg-scores",), 12, 8, ("style",), _EN),
     "art": Recipe(("lieder",), 12, 8, ("style",), _EN),
     "mandarin": Recipe(("csl", "telemelody"), 16, 12, ("default", "no-rules"), ("zh",)),
 }
@@ -72,7 +72,8 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> Answers:
             "no-chords": {"chords": "none"},
         }
         plan = Plan(key=song.key, meter=replace(song.locate(0)[0], onset=0)) if kind in _CHORDS else Plan()
-        return melody_question(systems, songs.words_of(song), plan, systems.seed(name), **options.get(kind, {}))
+        asked = {"chords": "auto", **options.get(kind, {})}
+        return melody_question(systems, songs.words_of(song), plan, systems.seed(name), **asked)
 
     return systems.ask_rows(sets, question)
 

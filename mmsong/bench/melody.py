@@ -41,13 +41,14 @@ LABELS = {
 }
 _SETTING, _HEADLINE = ("lyrics", "no-rules"), ("controls", "paper")
 _SETS = {
-    "telemelody": Recipe(("telemelody",), 30, 16, (*_HEADLINE, *_SETTING)),
-    "cantopop": Recipe(("cantopop",), 30, 16, (*_HEADLINE, *_SETTING)),
-    "cocopops": Recipe(("cocopops",), 30, 16, (*_HEADLINE, *_SETTING, "words")),
-    "csl": Recipe(("csl",), 0, 0, (*_HEADLINE, "features", "lyrics", "words"), quick=(0, 4)),
-    "pop": Recipe(("telemelody", "cantopop"), 10, 6, tuple(LABELS), quick=(4, 4)),
-    "openewld": Recipe(("openewld",), 20, 6, _SETTING, quick=(12, 4)),
-    "hymns": Recipe(("freehymns", "openhymnal"), 20, 4, _SETTING),
+    "cocopops": Recipe(("cocopops",), 30, 16, _HEADLINE),
+    "telemelody": Recipe(("telemelody",), 30, 16, _HEADLINE),
+    "cantopop": Recipe(("cantopop",), 30, 16, _HEADLINE),
+    "csl": Recipe(("csl",), 0, 0, (*_HEADLINE, "features", *_SETTING, "words"), quick=(0, 4)),
+    "pop": Recipe(("telemelody", "cantopop"), 12, 6, tuple(LABELS), quick=(4, 4)),
+    "english": Recipe(("cocopops",), 20, 8, (*_SETTING, "words")),
+    "openewld": Recipe(("openewld",), 12, 6, _SETTING, quick=(12, 4)),
+    "hymns": Recipe(("freehymns", "openhymnal"), 12, 4, _SETTING),
 }
 BENCHMARK = Benchmark(tuple(LABELS), _SETS, ("decoding", "paper", *EXCHANGE))
 
@@ -102,11 +103,11 @@ def plan_for(rung: str, reference: Song) -> Plan:
 
 
 def melody_question(systems: Systems, words: Song, plan: Plan, seed: int, **options: Any) -> Question:
-    """Ask for a tune for some words. The options are those of `MelodyWriter.write`."""
+    """Ask for a tune for some words. The options are those of `MelodyWriter.write`, but chords default to none."""
     inputs: dict[str, Song | Plan] = {".txt": words, ".json": words, ".yaml": plan}
     if "features" in options:
         inputs[".features.mid"] = options["features"]
-    options = {"plan": plan, "seed": seed, "decoding": systems.options.decoding, **options}
+    options = {"plan": plan, "seed": seed, "chords": "none", "decoding": systems.options.decoding, **options}
     return Question("melody", inputs, lambda writer: writer.write(words, **options), words.language)
 
 

@@ -50,7 +50,8 @@ class TestSet:
         extent = f"the first {self.recipe.lines} lines of each" if self.recipe.lines else "whole"
         extent = f"{self.recipe.lines} lines of each" if self.recipe.passages and self.recipe.lines else extent
         kind = f"{self.recipe.split} songs" if self.recipe.split else "songs"
-        return f"{len(self.references)} {kind} of {' and '.join(self.recipe.corpora)} ({extent})"
+        used = [x for x in self.recipe.corpora if any(name.startswith(f"{x}-") for name in self.references)]
+        return f"{len(self.references)} {kind} of {' and '.join(used or self.recipe.corpora)} ({extent})"
 
     def runs(self, rows: Sequence[str]) -> bool:
         """Say whether the set has any of some rows."""

@@ -32,7 +32,6 @@ _SETS = {
     "es": replace(_POP, writes="es"),
 }
 BENCHMARK = Benchmark((_ROW,), _SETS, ("sheet", "others", "language", *EXCHANGE), "lyrics")
-_OURS = "mmsong"
 _COLUMNS = {
     "exact": "Exact syllables",
     "stress": "Heard stress",
@@ -60,14 +59,14 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[str, Songs]:
     for name, topic in topics_of(test, options).items():
         question = lyric_question(test.references[name], options.seed + 1, about=topic, language=options.language)
         questions[name] = replace(question, inputs={**question.inputs, ".topic.txt": f"{topic}\n"})
-    others: dict[str, Songs] = {}
+    ours, others = Path(options.outputs).resolve().name if options.outputs else "mmsong", dict[str, Songs]()
     for folder in (Path(x).expanduser() for x in options.others or ()):
         if not (folder / test.name / _ROW).is_dir():
             raise MmsongError(f"{folder}: it has no folder {test.name}/{_ROW}. Lay it out as export= does its inputs.")
-        if (label := folder.resolve().name) in (*others, _OURS, judged.HUMAN):
+        if (label := folder.resolve().name) in (*others, ours, judged.HUMAN):
             raise MmsongError(f"{folder}: two systems would be called {label!r}. Rename one folder.")
         others[label] = {name: systems.read(f"{test.name}/{_ROW}/{name}", x, folder) for name, x in questions.items()}
-    return {_OURS: systems.ask(test, _ROW, questions), **others}
+    return {ours: systems.ask(test, _ROW, questions), **others}
 
 
 def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Mapping[str, Songs]) -> list[Table]:
