@@ -23,8 +23,8 @@ from mmsong.song import alignment
 from mmsong.song.transforms import map_notes
 
 CORPORA = ("openewld", "lieder", "freehymns", "openhymnal", "pg-scores", "rockcorpus", "cantopop", "telemelody", "pjs")
-SONGS, EXAMPLES_A_SONG, SYLLABLES, NOTES, LONGEST_RUN = 400, 4, 24, 44, 8
-EPOCHS, BATCH, PENALTY = 8, 128, 2e-3
+SONGS, EXAMPLES_A_CORPUS, SYLLABLES, NOTES, LONGEST_RUN = 400, 1600, 24, 44, 8
+EPOCHS, BATCH, PENALTY = 8, 128, 1e-3
 _NEVER = -1e4
 
 
@@ -39,7 +39,7 @@ class Example:
     runs: list[int]
 
 
-def examples(record: Record, rng: random.Random) -> Iterator[Example]:
+def examples(record: Record, count: int, rng: random.Random) -> Iterator[Example]:
     song, style = record.song, rng.choice(["same"] * 7 + ["detached"] * 2 + ["no metre"])
     if style == "detached":
         touch = rng.uniform(0.6, 0.95)
@@ -47,7 +47,7 @@ def examples(record: Record, rng: random.Random) -> Iterator[Example]:
     song = replace(song, meters=[]) if style == "no metre" else song
     notes, firsts = song.notes, np.cumsum([0, *(len(line.notes) for line in song.lines)])
     unit, gaps = alignment.usual_time(notes), alignment.line_end_features(song, notes)
-    for index in rng.sample(range(len(song.lines) - 1), min(EXAMPLES_A_SONG, len(song.lines) - 1)):
+    for index in rng.sample(range(len(song.lines) - 1), min(count, len(song.lines) - 1)):
         lines, span = song.lines[index : index + 2], slice(firsts[index], firsts[index] + NOTES)
         runs = [len(syllable.notes) for line in lines for syllable in line.syllables]
         worded = all(syllable.text for line in lines for syllable in line.syllables)
@@ -91,7 +91,8 @@ def main() -> None:
     for corpus in CORPORA:
         records = corpora.load(arguments.prepared, corpora=[corpus], split="train", open_only=True, accompaniment=False)
         usable = [x for x in records if x.song.has_words and x.song.has_melody]
-        own = [x for record in rng.sample(usable, min(SONGS, len(usable))) for x in examples(record, rng)]
+        chosen = rng.sample(usable, min(SONGS, len(usable)))
+        own = [x for record in chosen for x in examples(record, EXAMPLES_A_CORPUS // len(chosen), rng)]
         print(f"{corpus}: {len(own)} examples", flush=True)
         found += own
     names = {

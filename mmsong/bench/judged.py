@@ -1,7 +1,7 @@
 """`mmsong bench lyrics marks=FILE`: the blind sheet, its key, and the scores of a marked one.
 
 The sheet is plain text for a person or a model. The key says which system wrote each lyric, and stays with the songs of
-the run that wrote the sheet, in `OUT/songs/topics`.
+the run that wrote the sheet, under `OUT/songs`.
 """
 
 import hashlib
@@ -67,13 +67,15 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> tuple[dict[str, Any], s
     """Read the key and the marked sheet, and check that they belong together."""
     if not systems.options.marks:
         raise MmsongError("there is no sheet to score. Give marks= a marked one, which sheet= writes.")
-    marks, path = Path(systems.options.marks).expanduser(), systems.songs_folder.with_name("topics") / "key.json"
-    if not path.is_file():
-        raise MmsongError(f"{path}: there is no key. Give the same out= as the run that wrote the sheet.")
+    marks, folder = Path(systems.options.marks).expanduser(), systems.songs_folder.parent
+    keys = {path: json.loads(path.read_bytes()) for path in sorted(folder.glob("*/key.json"))}
+    if not keys:
+        raise MmsongError(f"{folder}: there is no key. Give the same out= as the run that wrote the sheet.")
     try:
-        key, text = json.loads(path.read_bytes()), unicodedata.normalize("NFKC", decode(marks.read_bytes(), None))
+        text = unicodedata.normalize("NFKC", decode(marks.read_bytes(), None))
     except OSError as error:
         raise MmsongError(f"{marks}: cannot be read ({error.strerror}). Check the path.") from error
+    path, key = max(keys.items(), key=lambda item: item[1]["sheet"] in text)
     if key["sheet"] not in text:
         raise MmsongError(f"{marks}: it lacks the line `Sheet {key['sheet']}`, so it is not the sheet of {path}.")
     systems.models = key["models"]

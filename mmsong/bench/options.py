@@ -14,6 +14,7 @@ BENCHMARKS = {
     "lyrics": "Held-out loss and written lyrics, with the right music, the wrong music and none",
     "topics": "Lyrics for 24 fixed tunes and topics, and a blind sheet of them: `lyrics sheet=FILE`",
     "judged": "A judge's marks on that sheet: `lyrics marks=FILE`",
+    "draft": "Given words put on their bare tunes, and words that misfit mended",
     "cross": "Both heads on the same songs: matching, round trips and swaps",
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
     "arrange": "Chords for held-out tunes, beside the true ones",
@@ -106,8 +107,8 @@ def declared(name: str) -> Benchmark:
 
 def meant(name: str, words: Sequence[str]) -> str:
     """Return the benchmark that a command means: `lyrics` with `sheet=` is `topics`, and with `marks=` is `judged`."""
-    keys = {word.partition("=")[0] for word in words} if name == "lyrics" else set()
-    return "judged" if "marks" in keys else "topics" if "sheet" in keys else name
+    keys = {word.partition("=")[0] for word in words} if name in ("lyrics", "draft") else set()
+    return "judged" if "marks" in keys else "topics" if "sheet" in keys and name == "lyrics" else name
 
 
 def parse(name: str, words: Sequence[str]) -> Options:

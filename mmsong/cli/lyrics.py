@@ -19,6 +19,9 @@ def lyrics(
     rhyme: Annotated[str | None, typer.Option(help="A scheme such as ABAB, or none. The default is ABCB.")] = None,
     style: Annotated[str | None, typer.Option(help="English: pop, hymn or art. Mandarin: pop or classical.")] = None,
     lines: Annotated[str | None, typer.Option(help="Rewrite only these lines, such as 3,4.")] = None,
+    draft: Annotated[Path | None, typer.Option(metavar="LYRICS", help="Fit these words of yours to the tune.")] = None,
+    keep_words: Annotated[bool, typer.Option("--keep-words", help="Change no word of the draft.")] = False,
+    keep_notes: Annotated[bool, typer.Option("--keep-notes", help="Divide no note for the draft.")] = False,
     melisma: Annotated[bool, typer.Option(help="Let a run of quick notes carry one syllable.")] = True,
     seed: outputs.Seed = None,
     takes: outputs.Takes = 1,
@@ -46,6 +49,7 @@ def lyrics(
     plan = outputs.plan_takes(output, takes, force=force, **writing)
     ends, rewritten = options.numbers(breaks, "--breaks"), options.numbers(lines, "--lines")
     song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, breaks=ends)
+    words = formats.read(draft, language=language, encoding=None if song.has_words else encoding) if draft else None
 
     from mmsong.lyrics.tune import singable
     from mmsong.lyrics.writer import LyricWriter
@@ -64,6 +68,9 @@ def lyrics(
         rhyme=rhyme,
         style=style,
         lines=rewritten,
+        draft=words,
+        keep_words=keep_words,
+        keep_notes=keep_notes,
         melisma=melisma,
         temperature=temperature,
         top_p=top_p,

@@ -2,17 +2,22 @@
 
 import itertools
 import logging
+import os
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, Unpack
 
 from tqdm import tqdm
 
+from mmsong import formats, languages
 from mmsong.errors import ArgumentError, MmsongError
+from mmsong.formats import text
 from mmsong.generation.arguments import checked
 from mmsong.generation.hub import HubOptions, Source
 from mmsong.generation.registry import Model, ModelRegistry
+from mmsong.song import Song
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +51,17 @@ class Writer(Generic[Model]):
         `adapter` is the folder of an adapter, which brings its own base and serves songs in its language.
         """
         return cls(ModelRegistry.load(cls.head, cls.model_class, source, adapter, device, **hub))
+
+    @staticmethod
+    def read_lyrics(lyrics: str | os.PathLike[str] | Song, language: str | None) -> Song:
+        """Return the song of some text or of a file's `Path`. A string that names an existing file is refused."""
+        if isinstance(lyrics, str):
+            if os.path.isfile(lyrics):  # noqa: PTH113 (Path.is_file raises for a long text.)
+                raise MmsongError(f"{lyrics!r} is a file's name, and a string is sung as it is. Give Path({lyrics!r}).")
+            return text.parse(lyrics, language)
+        song = lyrics if isinstance(lyrics, Song) else formats.read(lyrics, language=language)
+        code = languages.get(language).code if language else song.language
+        return replace(song, language=code or languages.detect(song.text)) if song.has_words else song
 
     @staticmethod
     def seeds(seed: int | None, count: int) -> list[int]:

@@ -18,13 +18,15 @@ from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.chat import ChatPipeline
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
+from mmsong.lyrics.draft import fit_draft
 from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
+from mmsong.lyrics.repair import WordRepair
 from mmsong.lyrics.server import ChatServer, server_of
 from mmsong.lyrics.tune import open_with, singable, with_melismas
-from mmsong.song import Song, validate
+from mmsong.song import Line, Song, validate
 
 logger = logging.getLogger(__name__)
 
@@ -100,6 +102,9 @@ class LyricWriter(Writer[LyricModel]):
         rhyme: str | None = None,
         style: str | None = None,
         lines: Iterable[int] | None = None,
+        draft: str | os.PathLike | Song | None = None,
+        keep_words: bool = False,
+        keep_notes: bool = False,
         melisma: bool = True,
         seed: int | None = None,
         temperature: float | None = None,
@@ -124,6 +129,9 @@ class LyricWriter(Writer[LyricModel]):
         rhyme: str | None = None,
         style: str | None = None,
         lines: Iterable[int] | None = None,
+        draft: str | os.PathLike | Song | None = None,
+        keep_words: bool = False,
+        keep_notes: bool = False,
         melisma: bool = True,
         seed: int | None = None,
         temperature: float | None = None,
@@ -148,6 +156,15 @@ class LyricWriter(Writer[LyricModel]):
         check_sampling(settings.temperature, settings.top_p)
         song = song if isinstance(song, Song) else formats.read(song)
         validate(song)
+        if draft is not None:
+            others = {"about": about, "start": start, "rhyme": rhyme, "style": style, "takes": count != 1}
+            if given := next((name for name, value in others.items() if value), None):
+                raise MmsongError(f"`{given}=` does not go with `draft=`, which gives the words. Leave it out.")
+            targets, words = _targets(song, lines, None), self.read_lyrics(draft, language)
+            repair = self._repair if words.language in self.languages else None
+            return [fit_draft(song, words, repair, lines=targets, keep_words=keep_words, keep_notes=keep_notes)[0]]
+        if keep_words or keep_notes:
+            raise MmsongError("`keep_words=` and `keep_notes=` go with `draft=`. Give a draft, or leave them out.")
         language = languages.get(language).code if language else self._language_for(song)
         if not self.server:
             style = self._style(style, language)
@@ -241,6 +258,10 @@ class LyricWriter(Writer[LyricModel]):
             for index, found in pipeline.candidates.items():
                 candidates(index, [candidate.line.text for candidate in found])
 
+    def _repair(self, song: Song, line: Line, counts: range, misfit: Callable[[Line], float]) -> Line | None:
+        """Reword a line of a draft. The language model is loaded only when a line first needs it."""
+        return WordRepair(*self._backend(self._code(song.language))).reword(song, line, counts, misfit)
+
     def _code(self, language: str | None) -> str:
         code = languages.get(language or self.languages[0]).code
         if code not in self.languages:
@@ -277,13 +298,13 @@ class LyricWriter(Writer[LyricModel]):
         return style.strip().lower() if style else known[0]
 
 
-def _targets(song: Song, lines: Iterable[int] | None, language: str) -> Sequence[int] | None:
-    """Check the lines to rewrite, and return them counted from 0."""
+def _targets(song: Song, lines: Iterable[int] | None, language: str | None) -> Sequence[int] | None:
+    """Check the lines to rewrite, and return them counted from 0. A draft gives no `language`."""
     if lines is None:
         return None
-    if not (song.has_words and song.has_melody):
+    if not (song.has_melody and (song.has_words or language is None)):
         raise MmsongError("`lines=` keeps the other lines' words, and the song has none on its notes. Leave it out.")
-    if song.language not in (None, language):
+    if language and song.language not in (None, language):
         raise MmsongError(f"the lines that are kept are in {song.language}, not {language}. Leave `lines=` out.")
     numbers = sorted(set(lines))
     if not numbers or not 1 <= numbers[0] <= numbers[-1] <= len(song.lines):

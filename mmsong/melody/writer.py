@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmsong import formats, languages
+from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.formats import text
 from mmsong.generation import ModelRegistry, Progress, Writer, checked, load_once
 from mmsong.melody import backend, continuing, harmony, rewriting, scoring
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS, select
@@ -134,7 +133,7 @@ class MelodyWriter(Writer[MelodyModel]):
             temperature=preset.temperature if temperature is None else temperature,
             top_p=preset.top_p if top_p is None else top_p,
         )
-        words, over = _words(lyrics, language), chords if isinstance(chords, Song) else None
+        words, over = _words(self.read_lyrics(lyrics, language)), chords if isinstance(chords, Song) else None
         options = {"key": key, "meter": meter, "tempo": tempo, "range": range, "emotion": emotion, "style": style}
         asked = Plan.parse(options | {"chords": "auto" if over else chords}).over(plan or Plan())
         if keep or over or set(asked.chords.values()) - {"auto"}:
@@ -211,13 +210,8 @@ class MelodyWriter(Writer[MelodyModel]):
         return [(float(nats), int(tokens)) for nats, tokens in losses]
 
 
-def _words(lyrics: str | os.PathLike | Song, language: str | None) -> Song:
+def _words(song: Song) -> Song:
     """Return the words to set, with their sections and credits but without any notes."""
-    if isinstance(lyrics, str):
-        if os.path.isfile(lyrics):  # noqa: PTH113 (Path.is_file raises for a long text.)
-            raise MmsongError(f"{lyrics!r} is a file's name, and a string is sung as it is. Give Path({lyrics!r}).")
-        lyrics = text.parse(lyrics, language)
-    song = lyrics if isinstance(lyrics, Song) else formats.read(lyrics, language=language)
     lines = [
         replace(line, syllables=sung)
         for line in song.lines
@@ -231,9 +225,8 @@ def _words(lyrics: str | os.PathLike | Song, language: str | None) -> Song:
                 f"line {number} has {len(line.syllables)} syllables, and the limit is {MAX_LINE_SYLLABLES}. "
                 "Break it where a singer would breathe."
             )
-    code = languages.get(language).code if language else song.language or languages.detect(song.text)
     credits = {name: text for name, text in song.metadata.items() if name in _CREDITS_OF_WORDS}
-    words = Song(lines, code, title=song.title, emotion=song.emotion, metadata=credits)
+    words = Song(lines, song.language, title=song.title, emotion=song.emotion, metadata=credits)
     return (
         words
         if song.has_melody or song.accompaniment

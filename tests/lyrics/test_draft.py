@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import pytest
+from metrics.made import sung
+
+import mmsong
+from mmsong import Line, MmsongError, Syllable
+from mmsong.formats import text
+from mmsong.lyrics.draft import fit_draft
+from mmsong.song import validate
+from mmsong.song.phrases import find_lines
+
+WORDS = "The river keeps the silver moon,\nAnd gives it back by day\nI wander, waiting for a tune"
+
+
+def bare(song):
+    """The notes alone, as a MIDI file without lyrics gives them."""
+    notes = Line([Syllable(notes=[note]) for note in song.notes])
+    return find_lines(replace(song, lines=[notes], language=None, guessed={"lines"}))
+
+
+def fitted(song, words, **options):
+    song, changes = fit_draft(song, text.parse(words, "en"), **options)
+    validate(song)
+    return song, changes
+
+
+def test_a_songs_own_words_return_to_its_bare_notes(tune):
+    song = tune(*WORDS.splitlines())
+    again, changes = fitted(bare(song), WORDS)
+    assert (again.text, changes, again.accompaniment) == (WORDS, [], song.accompaniment)
+    assert [line.notes for line in again.lines] == [line.notes for line in song.lines]
+
+
+def test_a_melisma_takes_the_quick_step_and_not_the_repeated_note():
+    song = sung("sing:60:4 to:60:4 me:62:2 _:64:2 of:65:4 home:67:8")
+    again, _ = fitted(bare(song), "sing to me of home")
+    assert [len(x.notes) for x in again.syllables] == [1, 1, 2, 1, 1]
+
+
+def test_one_more_syllable_divides_a_note_unless_the_notes_are_kept(tune):
+    song, words = tune(6), "And gives it back by daylight"
+    again, [change] = fitted(song, words)
+    assert (again.text, str(change)) == (words, "line 1: 1 note added by dividing")
+    assert sum(note.duration for note in again.notes) == sum(note.duration for note in song.notes)
+    with pytest.raises(MmsongError, match=r"7 syllables.*6 notes.*leave `keep_words=` or `keep_notes=` out"):
+        fitted(song, words, keep_words=True, keep_notes=True)
+
+
+def test_lines_that_the_draft_does_not_reach_keep_their_words_and_their_credit(tune, caplog):
+    song = replace(tune(*WORDS.splitlines()), metadata={"lyricist": "old"})
+    again, _ = fitted(song, "A lantern lights the road for me")
+    assert (again.lines[1:], again.metadata) == (song.lines[1:], song.metadata)
+    assert "no words for the tune's lines 2 to 3" in caplog.text
+    assert fitted(song, "Come home to me again", lines=[1])[0].lines[::2] == song.lines[::2]
+    assert fitted(song, WORDS.replace("i", "a"))[0].metadata == {}
+    assert song.metadata == fitted(song, WORDS)[0].metadata == {"lyricist": "old"}
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "message"),
+    [
+        (WORDS, {}, "one verse at a time"),
+        ("la " * 61, {}, "over 60 syllables"),
+        ("one\ntwo", {"lines": [0]}, "names 1 lines"),
+    ],
+)
+def test_refusals(tune, words, options, message):
+    with pytest.raises(MmsongError, match=message):
+        fitted(tune(6), words, **options)
+
+
+def test_a_line_far_too_long_is_shortened_but_keeps_its_negation_its_rhyme_and_its_marks(writer, tune, caplog):
+    long = "And I do not really wander in the very silver rain!"
+    song = writer.write(tune(8, 6, 8), draft=f"{long}\nTo carry me away\n{long}", keep_notes=True)
+    first, second, third = (line.text for line in song.lines)
+    assert song.notes == tune(8, 6, 8).notes and (second, third) == ("To carry me away", first)
+    assert first[0].isupper() and first.endswith(" rain!") and ("not" in first.lower() or "n't" in first)
+    assert f"line 1: “{long}” became “{first}”" in caplog.text
+
+
+def test_a_line_far_too_short_gains_words(writer, tune):
+    song = tune(7)
+    song.lines[0].syllables = [Syllable(notes=[replace(note, pitch=60)]) for note in song.notes]
+    words = writer.write(song, draft="Remember the rain").lines[0]
+    assert len(words.syllables) in (6, 7) and "emember" in words.text and words.text.endswith("rain")
+    assert writer.write(song, draft="Remember the rain", keep_words=True).text == "Remember the rain"
+
+
+def test_mandarin_is_shortened_and_another_language_is_only_laid(mandarin, tune):
+    line = mandarin.write(tune(6), draft="春天的风不吹过很远的远方", keep_notes=True).lines[0]
+    assert len(line.syllables) <= 6 and "不" in line.text and line.text.endswith("方")
+    assert mandarin.write(tune(4), draft="Au clair de la lune mon ami", language="fr").text.endswith("lune mon ami")
+
+
+def test_the_command_shows_each_change(cli, saved, tune, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tune(6, 6).save("tune.json")
+    (tmp_path / "words.txt").write_text("And gives it back by day\nTomorrow I remember the lantern and the rain\n")
+    command = "lyrics", "tune.json", "--draft", "words.txt", "--model", saved, "-o"
+    result = cli(*command, "out.mid")
+    assert f"became “{mmsong.read('out.mid').lines[1].text}”" in result.err
+    assert "--about does not go with --draft" in cli(*command, "other.mid", "--about", "rain").err
+    assert "go with --draft" in cli("lyrics", "tune.json", "--keep-words", "--model", saved, "-o", "other.mid").err
