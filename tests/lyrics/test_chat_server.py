@@ -286,3 +286,10 @@ def test_a_real_llama_cpp_server(saved, tune, tmp_path, monkeypatch):
     finally:
         process.kill()
         process.wait()
+
+
+def test_mandarin_is_counted_in_characters_and_rhymed(write, mock, tune):
+    replies = ("1. 月亮照在河上，\n2. 我想回家。", "2. 我想回到家里\n2. 我想回到远方")
+    song = write(*replies, song=tune(6, 6), language="zh", rhyme="AA")
+    assert song.text == "月亮照在河上，\n我想回到远方"
+    assert "6 syllables (one character each); rhymes with line 2" in mock.prompts()[0]
