@@ -20,7 +20,7 @@ WORD = re.compile(rf"[{UNSPACED}]|'?{_LETTERS}(?:'{_LETTERS})*'?")
 _WORD_OR_PAUSE = re.compile(rf"{WORD.pattern}|[,;:.!?—]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ANCHOR = "a"
-_REQUEST = "Write the words of this song, with one short sung line on each row. "
+_REQUEST, _OPENING = "Write these. Give only the lines that are sung. ", "Verse 1:"
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,10 @@ class LyricTokenizer:
         self.line_break, self.comma, self.hint = (self.after(_ANCHOR, [mark])[0][-1] for mark in "\n,#")
 
     def ids(self, text: str) -> list[int]:
-        """Encode a prompt. A chat model is asked for it in its own template, and its answer then opens with it."""
+        """Encode a prompt. A chat model is asked for it in its own template, and its answer opens with a heading."""
         if self.chat:
-            request, opening = (self.base.encode(x, add_special_tokens=False).ids for x in (_REQUEST + text, text))
+            parts = (_REQUEST + text.rstrip(":"), _OPENING)
+            request, opening = (self.base.encode(part, add_special_tokens=False).ids for part in parts)
             return [*self.chat[0], *request, *self.chat[1], *opening]
         return list(self.base.encode(text).ids)
 

@@ -86,6 +86,6 @@ def test_a_chat_model_is_asked_in_its_own_template(folder_of, saved, tune):
     writer = LyricWriter.from_pretrained(saved, lm=folder)
     tokenizer = writer.model.tokenizer
     text = tokenizer.base.decode(tokenizer.ids(writer.model.config.prompt(None, "rain")))
-    assert text.startswith("[user]Write the words")
-    assert text.endswith("Song lyrics about rain:[assistant]Song lyrics about rain:")
+    assert text.startswith("[user]Write these")
+    assert text.endswith("Song lyrics about rain[assistant]Verse 1:")
     assert len(writer.write(tune(3), seed=0).syllables) == 3
