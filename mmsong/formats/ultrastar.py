@@ -71,7 +71,10 @@ def _part(rows: list[str], wanted: int) -> list[tuple[int, str]]:
 def _lines(rows: list[tuple[int, str]], step: float, offset: float, tags: dict[str, str]) -> list[Line]:
     """Build the lines. `step` is the ticks in one beat of the grid, and `offset` is the tick of beat 0."""
     lines, origin, last = [Line()], 0, None
-    offset = max(offset, -step * min((int(x[2]) for _, row in rows if (x := _NOTE.match(row))), default=0))
+    notes = [found.groups("") for _, row in rows if (found := _NOTE.match(row))]
+    offset = max(offset, -step * min((int(note[1]) for note in notes), default=0))
+    # A file has the space either before a word or after it. Spaces at the end of every row are only padding.
+    padded = any(note[4][:1] == " " and note[4].strip() for note in notes) and all(x[4][-1:].isspace() for x in notes)
     for number, row in rows:
         if pause := _BREAK.fullmatch(row):
             origin += int(pause[2] or pause[1]) * (tags.get("RELATIVE", "").lower() == "yes")
@@ -96,7 +99,7 @@ def _lines(rows: list[tuple[int, str]], step: float, offset: float, tags: dict[s
         else:
             last = Syllable(word, False, [note])
             lines[-1].syllables.append(last)
-        last.word_end |= text[-1:].isspace()
+        last.word_end |= text[-1:].isspace() and not padded
     if last is None:
         raise MmsongError("this singer has no notes. Give another with `track=`.")
     last.word_end = True

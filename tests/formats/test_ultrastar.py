@@ -22,9 +22,10 @@ def read(tmp_path):
         HEAD + NOTES,
         (HEAD + NOTES).replace("\n", "\r\n"),
         HEAD + NOTES.replace("The", "The ").replace("Keeps", "Keeps ").replace("  ", " "),
+        (HEAD + NOTES).replace("\n", "  \n"),
         HEAD + "#RELATIVE:yes\n" + NOTES.replace("- 14", "- 14 16").replace("F 16", "F 0").replace(": 20", ": 4"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_words_pitches_and_times(read, text):
     song = read(text)

@@ -43,8 +43,11 @@ def write(song: Song) -> bytes:
     entries = " ".join(barred(word, cuts) for word, cuts in sorted(splits.items()))
     foot = [f"[Syllables: {part}]" for part in textwrap.wrap(entries, 100, break_long_words=False)]
     foot += list_chords(chords_on_syllables([line for lines in sections for line in lines], song))
-    pages = [_page(head, blocks, foot, strictness) for strictness in range(3)]
-    return next((page for page in pages[:-1] if _reads_back(page, blocks, language)), pages[-1]).encode()
+    for strictness in range(3):
+        page = _page(head, blocks, foot, strictness)
+        if _reads_back(page, blocks, language):
+            break
+    return page.encode()
 
 
 def _reads_back(page: str, blocks: list[_Block], language: languages.Language | None) -> bool:
