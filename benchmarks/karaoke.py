@@ -53,7 +53,7 @@ def letters(text: str) -> str:
 
 
 def has_whole_text(song: Song, sequence: Sequence, status: int) -> bool:
-    """Whether the song has, in order, every letter of the fullest track of words.
+    """Whether the song has every letter of the fullest track of words, in order unless verses are stacked there.
 
     `@` headers and comments at tick 0 are not words. Notices and chord symbols may stand in their own fields.
     """
@@ -61,6 +61,8 @@ def has_whole_text(song: Song, sequence: Sequence, status: int) -> bool:
     events = [e for e in max(tracks, key=len) if status == LYRIC or (e.tick and not e.data.startswith(b"@"))]
     wanted = letters(b"".join(event.data.partition(b"\0")[0] for event in events).decode("latin-1"))
     notice = song.metadata.get("notice", "")
+    if song.source and song.source.where.options.verse:  # Stacked verses were written out.
+        return not Counter(wanted) - Counter(letters(notice + song.text))
     found = iter(letters(notice + song.text + "".join(chord.symbol for chord in song.chords) + notice))
     return all(letter in found for letter in wanted)
 

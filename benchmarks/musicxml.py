@@ -72,7 +72,7 @@ def writing(data: Path) -> None:
         for syllable in song.syllables:
             syllable.text, syllable.word_end = rng.choice(["the", "moon", "and", "you", "night"]), True
         song.language = "en"
-        results["new words in the source"] = musicxml.reword(song) is not None
+        results["new words in the source"] = b">mmsong</software>" not in musicxml.write(song)
         count.update({"songs": 1, **results})
         print(file.name, results, flush=True)
     print(dict(count))

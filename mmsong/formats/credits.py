@@ -1,5 +1,6 @@
 """A song's credits as lines of text, for formats that hold free text but have no fields for them."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from mmsong.formats.text.credits import byline, credit
@@ -19,13 +20,18 @@ def credit_lines(metadata: Mapping[str, str | None]) -> list[str]:
     ]
 
 
-def read_credit(line: str) -> tuple[str, str] | None:
-    """Read a line such as `Words by Name` as (role, name). Return None if it names none of `ROLES`."""
-    line = " ".join(line.split())
-    found = credit(line) or byline(line)
-    return found if found and found[0] in ROLES else None
-
-
 def read_credits(lines: Iterable[str]) -> dict[str, str]:
-    """Read the first name that the lines give for each role."""
-    return dict(reversed([found for line in lines if (found := read_credit(line))]))
+    """Read the first name that lines such as `Words by A, Music by B` give for each of `ROLES`."""
+    credits: dict[str, str] = {}
+    for line in lines:
+        words = " ".join(line[:1000].split())
+        cuts = [gap for gap in re.finditer(r"[,;] | [-–/] ", words) if _credit(words[gap.end() :][:60])]
+        for start, stop in zip([0, *(gap.end() for gap in cuts)], [*(gap.start() for gap in cuts), None], strict=True):
+            if found := _credit(words[start:stop]):
+                credits.setdefault(found[0], found[1] + ")" * (found[1].count("(") > found[1].count(")")))
+    return credits
+
+
+def _credit(text: str) -> tuple[str, str] | None:
+    found = credit(text) or byline(text)
+    return found if found and found[0] in ROLES else None

@@ -9,7 +9,7 @@ from mmsong.song.key import find_key
 def has_default_signature(song: Song) -> bool:
     """Tell whether the song's only signature is empty although its notes are in a key that needs one.
 
-    The key that the notes suggest must leave less than half as much of their time unexplained.
+    A key on the tonic that the notes suggest must leave less than half as much of their time unexplained.
     """
     if [(key.fifths, key.minor) for key in song.keys] != [(0, False)]:
         return False
@@ -20,7 +20,8 @@ def has_default_signature(song: Song) -> bool:
         return sum(ticks for pitch, ticks in enumerate(time) if pitch not in tones)
 
     empty = min(unexplained(Key()), unexplained(Key(0, True)))
-    return empty > 0 and 2 * unexplained(find_key(replace(song, keys=[]))) < empty
+    tonic = find_key(replace(song, keys=[])).tonic if empty else 0
+    return 2 * min(unexplained(Key.from_tonic(tonic, minor)) for minor in (False, True)) < empty
 
 
 def pitch_class_times(song: Song) -> list[int]:

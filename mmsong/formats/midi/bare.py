@@ -11,6 +11,8 @@ from mmsong.formats.midi.dialects import Sung
 logger = logging.getLogger(__name__)
 
 _MOST_SYLLABLES = 6
+_RARE = 3e-6
+"""A syllable that makes up less than this share of running text is hardly a word by itself."""
 
 
 def join_bare_syllables(sung: list[Sung], code: str | None) -> None:
@@ -31,16 +33,16 @@ def join_bare_syllables(sung: list[Sung], code: str | None) -> None:
             if following.opens or following.text.istitle() or not sung[start].text[-1].isalpha():
                 break
             word = "".join(pieces[start:stop])
-            if word in counts and language.count_syllables(word) >= stop - start:
-                ways.append((best[start][0] + math.log(total / counts[word]), start))
+            scraps = all(counts.get(piece, 0) < _RARE * total for piece in pieces[start:stop])
+            if (word in counts or scraps) and language.count_syllables(word) >= stop - start:
+                ways.append((best[start][0] + math.log(total / counts.get(word, 0.01)), start))
         best.append(min(ways))
     words, stop = [], len(sung)
     while stop:
         words.append(range(best[stop][1], stop))
         stop = best[stop][1]
-    proofs = sum(
-        min(counts.get(pieces[i], 0) for i in x) < counts.get("".join(pieces[x.start : x.stop]), 0) for x in words
-    )
+    joined = [word for word in words if len(word) > 1 and "".join(pieces[word.start : word.stop]) in counts]
+    proofs = sum(any(counts.get(pieces[index], 0) < _RARE * total for index in word) for word in joined)
     if proofs >= max(1, len(sung) / 50):
         for index in (index for word in words for index in word[:-1]):
             sung[index].word_end = False

@@ -104,11 +104,11 @@ def parse(timed: Timed) -> list[Sung]:
 
 def _read_hyphens(sung: list[Sung], spaces: bool) -> None:
     """Join `riv-` `er` into one word. Where most words are split without a hyphen, a hyphen is text."""
-    hyphenated = [(a, b) for a, b in pairwise(sung) if re.search(r"[\w'’]-$", a.text) or re.match(r"-\w", b.text)]
+    hyphenated = [(a, b) for a, b in pairwise(sung) if re.search(r"[\w'’] ?-$", a.text) or re.match(r"-\w", b.text)]
     if not spaces or len(hyphenated) > sum(not item.word_end for item in sung) / 2:
         for first, second in hyphenated:
             if not second.opens:
-                first.text, second.text, first.word_end = first.text.rstrip("-"), second.text.lstrip("-"), False
+                first.text, second.text, first.word_end = first.text.rstrip("- "), second.text.lstrip("-"), False
 
 
 def _read_sections(sung: list[Sung]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from statistics import median
 
-from mmsong.formats.credits import RIGHTS, ROLES, credit_lines, read_credit, read_credits
+from mmsong.formats.credits import RIGHTS, ROLES, credit_lines, read_credits
 from mmsong.formats.midi.events import COPYRIGHT, LYRIC, MARKER, NOTE_ON, TEXT, TRACK_NAME, Event, Sequence
 from mmsong.formats.midi.parts import label, track_name
 from mmsong.formats.midi.streams import Stream, Timed, is_header, is_sung
@@ -60,7 +60,7 @@ def _credit_texts(sequence: Sequence, encoding: str | None) -> Iterator[tuple[Ev
 def read_metadata(sequence: Sequence, encoding: str | None) -> dict[str, str]:
     """Read the copyright notice, and the credits in copyright events, headers and opening text."""
     texts = list(_credit_texts(sequence, encoding))
-    notices = dict.fromkeys(text for event, text in texts if event.status == COPYRIGHT and not read_credit(text))
+    notices = dict.fromkeys(text for event, text in texts if event.status == COPYRIGHT and not read_credits([text]))
     return read_credits(text for _, text in texts) | ({"rights": " ".join(notices)} if any(notices) else {})
 
 
@@ -71,14 +71,15 @@ def credit_events(metadata: Mapping[str, str | None]) -> list[Event]:
 
 def write_metadata(sequence: Sequence, changed: Mapping[str, str | None], encoding: str | None) -> None:
     """Replace the credits that have changed. None removes one."""
-    stale = set()
+    stale, written = set(), dict(changed)
     for event, text in _credit_texts(sequence, encoding) if changed.keys() & {*ROLES, *RIGHTS} else ():
-        found = read_credit(text)
-        if (found[0] if found else "rights" * (event.status == COPYRIGHT)) in changed:
+        found = read_credits([text])
+        if (found.keys() or {"rights" * (event.status == COPYRIGHT)}) & changed.keys():
             stale.add(event)
+            written = {**found, **written}  # The event may credit somebody else too.
     for track in sequence.tracks:
         track[:] = [event for event in track if event not in stale]
-    sequence.tracks[0][:0] = credit_events(changed)
+    sequence.tracks[0][:0] = credit_events(written)
 
 
 def section_markers(song: Song) -> Timed:
@@ -108,7 +109,7 @@ def read_chords(sequence: Sequence, streams: list[Stream], sections: Timed | Non
     ticks = sorted({event.tick for event in found})
     close = len(ticks) > 2 and median(b - a for a, b in pairwise(ticks)) <= 8 * sequence.ticks_per_quarter
     plain = all(re.fullmatch(r"[A-G][1-4]?", chord.symbol) for chord in found.values())
-    if found and (sections is not None or close or not plain):
+    if found and (sections is not None or close or (len(ticks) > 1 and not plain)):
         return found
     for stream in streams:
         texts = {x: x.data.decode("latin-1").strip(" \0\r\n[]%") for x in stream.events if is_sung(x)}

@@ -129,7 +129,8 @@ def _set_lines(where: Where, words: Words, candidates: list[Part], language: str
         return
     where.parts = [likeliest(candidates, quarter)]
     if sung:
-        logger.warning("The words do not match the notes of any track, so they are kept beside the music, not on it.")
+        cause = "are timed by the line and not by the syllable" if words.bulk else "do not match the notes of any track"
+        logger.warning("The words %s, so they are kept beside the music, not on it.", cause)
     else:
         song.lines = [Line([Syllable(notes=[note]) for note in top_line(where.parts[0].music.notes, quarter)])]
 

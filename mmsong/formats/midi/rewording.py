@@ -6,7 +6,7 @@ from bisect import bisect_right
 from dataclasses import replace
 from itertools import pairwise
 
-from mmsong.formats.credits import read_credit
+from mmsong.formats.credits import read_credits
 from mmsong.formats.edits import Edit
 from mmsong.formats.midi.alignment import fit, pair
 from mmsong.formats.midi.dialects import Spelling
@@ -114,7 +114,7 @@ def remove_words(sequence: Sequence, edit: Edit, where: Where, dialect: str) -> 
 
     sequence.tracks = [[e for e in track if stays(e, number)] for number, track in enumerate(sequence.tracks)]
     notices = edit.before.metadata.get("notice", "").splitlines()
-    notices = [line for line in notices if (read_credit(line) or ("",))[0] not in edit.metadata]
+    notices = [line for line in notices if read_credits([line]).keys().isdisjoint(edit.metadata)]
     sequence.tracks[0][:0] = [Event(0, COPYRIGHT, "\n".join(notices).encode())] * bool(notices)
     if any(not header.data.isascii() for header in title_headers(sequence)[:1]):
         write_title(sequence, (edit.song.title or "").encode())

@@ -14,6 +14,7 @@ _LEAST_SCORE = 0.55
 _LEAST_COVER = 0.5
 _LEAST_PAIRED = 0.75
 _SURE = 0.8
+_LOOSE_SCORE, _LOOSE_PAIRED = 0.5, 0.85
 _TIE = 0.03
 
 
@@ -48,12 +49,33 @@ def match(sung: list[Sung], candidates: list[Part], quarter: int, track: int) ->
     stated = len(own) == 1 and max(fits[own[0]].hit, fits[own[0]].cover) >= _SURE
     best = own[0] if stated else _best(candidates, fits, quarter)
     if best is None:
-        return None
+        return _loose_match(sung, candidates, melodies, quarter)
     voice = Voice([candidates[best]], melodies[best], fits[best].lag, stated)
     others = [(part, melodies[index]) for index, part in enumerate(candidates) if index != best]
     _borrow(voice, by_line(sung) if sung[0].opens else [[item] for item in sung], others, quarter)
     notes = pair([item.tick + voice.lag for item in sung], _onsets(voice.melody), quarter)
-    return voice if notes.count(None) <= (1 - _LEAST_PAIRED) * len(sung) else None
+    return (
+        voice
+        if notes.count(None) <= (1 - _LEAST_PAIRED) * len(sung)
+        else _loose_match(sung, candidates, melodies, quarter)
+    )
+
+
+def _loose_match(sung: list[Sung], candidates: list[Part], melodies: list[list[Note]], quarter: int) -> Voice | None:
+    """Match words that were tapped in loosely, or up to a beat early, if the music alone points to the same part."""
+    if not candidates:
+        return None
+    ticks, lags = sorted({item.tick for item in sung}), range(-quarter // 4, quarter + 1, max(1, quarter // 8))
+    fits = [
+        max((fit(ticks, onsets, quarter, lag) for lag in lags), key=lambda x: x.score)
+        for onsets in map(_onsets, melodies)
+    ]
+    best = candidates.index(likeliest(candidates, quarter))
+    if fits[best].score < max(_LOOSE_SCORE, *(found.score - _TIE for found in fits)):
+        return None
+    notes = pair([item.tick + fits[best].lag for item in sung], _onsets(melodies[best]), quarter)
+    paired = 1 - notes.count(None) / len(sung)
+    return Voice([candidates[best]], melodies[best], fits[best].lag, False) if paired >= _LOOSE_PAIRED else None
 
 
 def _best(candidates: list[Part], fits: list[Fit], quarter: int) -> int | None:

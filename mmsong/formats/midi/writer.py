@@ -78,7 +78,10 @@ def _edited_file(song: Song, data: bytes, where: Where, dialect: str, own_spelli
     if own_spelling and _keeps_lines(whole, edit) and reword_lines(sequence, edit, where):
         data = serialise(sequence)
         again = None if had_record else read_back(lambda: read(data, where.options), where.options)
-        if again and same_setting(song, again) and same_lines(song.lines, again.lines) and not keys_meant:
+        found = (
+            again and same_setting(song, again) and same_lines(song.lines, again.lines) and again.chords == song.chords
+        )
+        if found and not keys_meant:
             return data
         sequence = parse(data)
         places = [(x.track, x.status) for x in [where.stream] if x]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from mmsong.formats.credits import RIGHTS, ROLES, read_credit, read_credits
+from mmsong.formats.credits import RIGHTS, credit_lines, read_credits
 from mmsong.formats.musicxml.document import Element, add, legal, put, remove
 from mmsong.formats.score.model import Score
 from mmsong.song import Line, Song
@@ -92,7 +92,15 @@ def set_metadata(root: Element, name: str, text: str | None, old: str | None) ->
     set_field(root, f"metadata-{name}", None if text and name in _CREDITS else text)
     for credit in root.findall("credit") if old and name in _CREDITS else ():
         for words in credit.findall("credit-words"):
-            kept = list(_reprinted(_lines(words), name, old or "", text, credit.findtext("credit-type")))
+            kept = list(
+                _reprinted(
+                    _lines(words),
+                    name,
+                    old or "",
+                    text,
+                    (credit.findtext("credit-type") or "").replace("poet", "lyricist"),
+                )
+            )
             if kept != _lines(words):
                 words.text = legal("\n".join(kept))
                 if not kept:
@@ -101,14 +109,16 @@ def set_metadata(root: Element, name: str, text: str | None, old: str | None) ->
                         remove(credit)
 
 
-def _reprinted(lines: list[str], role: str, old: str, new: str | None, kind: str | None) -> Iterator[str]:
+def _reprinted(lines: list[str], role: str, old: str, new: str | None, kind: str) -> Iterator[str]:
     """Yield the lines of a printed credit, with one role's name replaced or left out."""
     for line in lines:
-        found = read_credit(line)
-        theirs = found[0] if found else {"poet": "lyricist"}.get(kind or "", kind)
-        if found and theirs == "writer" and role == "lyricist" and not new:
-            yield f"{ROLES['composer']}: {found[1]}"
-        elif theirs == role or (not theirs and old in line and (role in RIGHTS or "©" not in line)):
+        found = read_credits([line])
+        if not new and role in ("lyricist", "writer") and (role in found or "writer" in found):
+            composer = found.get("composer") or found.get("writer")
+            yield from credit_lines({"composer": composer})
+        elif role in found or (
+            not found and (kind == role or (not kind and old in line and (role in RIGHTS or "©" not in line)))
+        ):
             yield from [line.replace(old, new) if old in line else new] if new else []
         else:
             yield line
