@@ -50,7 +50,7 @@ class PlacementCosts:
     skipped_note: float = 1.0
     trailing_note: float = 0.5  # a note after the last line
     found_line_end: float = -2.5  # a line ends where the line finder ended one
-    old_line_end: float = -6.0  # or where the file did
+    old_line_end: float = -6.0  # or where the file did, or the finder if it found as many lines
     inside_old_melisma: float = 3.0  # a syllable starts where the file held one
 
 
@@ -174,7 +174,7 @@ def place_lines(
     aligner, used = Aligner(song, notes, usual_time(notes), LONGEST_RUN), np.arange(len(notes) + 1)
     gaps = line_end_features(song, notes)
     ends = np.append(0, costs.line_end * aligner.weights["line_end"] * (gaps - gaps[-1]))
-    marked = song.has_words or "lines" not in song.guessed
+    marked = song.has_words or "lines" not in song.guessed or len(song.lines) == len(lines)
     ends[np.cumsum([len(x.notes) for x in song.lines])] -= costs.old_line_end if marked else costs.found_line_end
     starts = -costs.inside_old_melisma * np.isin([note.onset for note in notes], held_ticks(song.lines))
 
