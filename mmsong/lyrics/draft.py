@@ -61,7 +61,7 @@ def fit_draft(
     tune, rows = singable(tune), _rows(draft)
     song = replace(tune, lines=[], language=draft.language)
     places = _places(tune, rows, song.language, lines, fixed=keep_notes and (keep_words or not repair))
-    changes, repaired = [], dict[tuple[str, range], Line | None]()
+    changes, repaired = [], dict[str, Line]()
     for place, row in places:
         if row is None:
             song.lines.append(place)
@@ -71,9 +71,9 @@ def fit_draft(
         words, size = row, len(row.syllables)
         fits = size in counts or size == len(groups)
         if repair and not keep_words and not fits:
-            if (row.text, counts) not in repaired:  # A chorus is mended once, so that it returns the same.
-                repaired[row.text, counts] = repair(song, row, counts, _misfit(setting, groups))
-            words = repaired[row.text, counts] or row
+            earlier = repaired.get(row.text, row)  # A chorus returns with the same words, if they fit again.
+            found = earlier if len(earlier.syllables) in counts else repair(song, row, counts, _misfit(setting, groups))
+            words = repaired[row.text] = found or row
         sung = None if keep_notes and len(words.syllables) > len(place.notes) else _laid(setting, groups, words)
         if sung is None:
             flags = " or ".join(["`keep_words=`"] * keep_words + ["`keep_notes=`"] * keep_notes)

@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -102,3 +104,36 @@ def test_the_command_shows_each_change(cli, saved, tune, tmp_path, monkeypatch):
     assert f"became “{mmsong.read('out.mid').lines[1].text}”" in result.err
     assert "--about does not go with --draft" in cli(*command, "other.mid", "--about", "rain").err
     assert "go with --draft" in cli("lyrics", "tune.json", "--keep-words", "--model", saved, "-o", "other.mid").err
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["“Oh, (I'm so very tired)”, she said — again!", "Antidisestablishmentarianism", "'Cause 24 7 I-I-I love 北京 you"],
+)
+@pytest.mark.parametrize("notes", [2, 5])
+def test_any_line_is_fitted_or_refused(writer, tune, words, notes):
+    try:
+        song = writer.write(tune(notes), draft=words, language="en")
+    except MmsongError as error:
+        assert "Shorten it" in str(error)
+    else:
+        validate(song)
+        assert sum(note.duration for note in song.notes) == 480 * notes
+
+
+def test_the_benchmark_beats_its_rival_and_writes_a_sheet_that_can_be_scored(cli, saved, tune, tmp_path):
+    song = tune(*WORDS.splitlines())
+    first = song.lines[0].syllables[0]
+    first.notes[:] = [
+        replace(first.notes[0], duration=240),
+        replace(first.notes[0], onset=1680, duration=240, pitch=77),
+    ]
+    song.save(tmp_path / "songs" / "a.json")
+    out, sheet = f"out={tmp_path}", tmp_path / "sheet.txt"
+    assert cli("bench", "draft", f"data={tmp_path / 'songs'}", f"model={saved}", f"sheet={sheet}", out).code == 0
+    own, misfit = json.loads((tmp_path / "draft.json").read_text())["tables"]
+    ours, _, rival, *_ = (row["cells"]["right"]["value"] for row in own["rows"])
+    assert ours > 0.7 > rival and misfit["rows"][0]["cells"]["fits"]["value"] == 1
+    sheet.write_text(re.sub(r"(?m)^Marks \d+:", r"\g<0> 1 1 0, 3, 3", sheet.read_text()))
+    assert cli("bench", "draft", f"marks={sheet}", out).code == 0
+    assert "Draft, keeping the notes" in (tmp_path / "judged.md").read_text()
