@@ -4,20 +4,18 @@ head: melody
 output: runs/melody
 data:
   corpora:
-    rockcorpus: 3.5
-    pop909-structure: 1
-    telemelody: 1.5
-    cantopop: 2
-    openewld: 1.5
-    pg-scores: 2
+    rockcorpus: 0.9  # Its songs are seen twice, as rock and as pop. Many more passes, and they are learnt by heart.
+    pop909-structure: 0.7
+    telemelody: 1
+    cantopop: 1.3
+    openewld: 1
+    pg-scores: 1.5
     pdsa-tunes: 1.5
-    lieder: 0.35
-    freehymns: 0.6
-    openhymnal: 0.4
+    lieder: 0.3
+    freehymns: 0.4
+    openhymnal: 0.25
   languages: [en, zh, yue, de]
 model:
-  hidden_size: 256
-  intermediate_size: 768
   conditions: [meaning, tone, labels, notes, rhythm, pitch, duration, prosody, form, song, clock, chord, bars, echo, features]
 task:
   feature_share: 0.12
@@ -26,13 +24,12 @@ task:
   also_as: {rock: pop}
   words: {pop909-structure: zh, rockcorpus: en}
 train:
-  steps: 20000
-  minutes: 52
+  steps: 4000
   batch_tokens: 3072
   optimizer: muon
-  learning_rate: 3.5e-3
+  learning_rate: 4.0e-3
   final_rate: 0.02
   warmup_steps: 50
-  weight_decay: 0.15
+  weight_decay: 0.1
   adam_beta2: 0.98
-  evaluations: 8
+  evaluations: 12

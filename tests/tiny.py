@@ -71,7 +71,7 @@ def melody_model(seed=0, **changes):
     torch.manual_seed(seed)
     edges = fit_edges(np.vstack([line_attributes(walk(RIVER, seed)) for seed in range(5)]))
     known = {"languages": ["en", "zh"], "styles": ["hymn", "pop"], "edges": edges, "encoder": ENCODER}
-    known["paces"] = {} if "conditions" in changes else {"pop": [100, 1.0]}
+    known["idioms"] = {} if "conditions" in changes else {"": {"tempo": 100, "pace": 1, "syncopation": 0.2}}
     model = MelodyModel(MelodyConfig(**{**SIZES, **known, "conditions": ALL, "initializer_range": 0.3, **changes}))
     model.assets = {vocabulary.FILE: vocabulary.train_vocabulary(RIVER.splitlines(), 300)}
     return model.eval()

@@ -83,6 +83,7 @@ TABLE = (
     Condition("section_bar", "bars", 8),
     Condition("time_left", "bars", 56),
     Condition("time_a_syllable", "bars", 16, ordered=True),
+    Condition("syncopation", "bars", 12, ordered=True),
     Condition("echo_relation", "echo", 6),
     Condition("echo_drift", "echo", 15),
     Condition("echo_pitch", "echo", 48),

@@ -15,8 +15,9 @@ class MelodyConfig(ModelConfig):
     `conditions` names groups or rows of `conditions.TABLE`, and `meaning` and `features`. With `optional`, each was
     sometimes hidden in training, so any may be left out. `knots` makes the embedding of ordered classes piecewise
     linear, and 0 gives each class its own. With `normalize`, songs are transposed to C major or A minor and a common
-    octave. `edges` holds the 63 class edges of each line attribute. `paces` holds the median tempo and syllables a
-    quarter note of each style, and of each style in each language (`pop zh`). With `shared_tokens`, as in the paper's
+    octave. `edges` holds the 63 class edges of each line attribute. `idioms` holds, for each style and for each
+    style in each language (`pop zh`), its songs' median `tempo`, `pace` in syllables a quarter note and `syncopation`.
+    With `shared_tokens`, as in the paper's
     VQ-VAE, the decoder shares its token embedding with the `tokens` reader.
     """
 
@@ -59,7 +60,7 @@ class MelodyConfig(ModelConfig):
 
     languages: list[str] = field(default_factory=list)
     styles: list[str] = field(default_factory=list)
-    paces: dict[str, list[float]] = field(default_factory=dict)
+    idioms: dict[str, dict[str, float]] = field(default_factory=dict)
     edges: dict[str, list[float]] = field(default_factory=dict)
 
     @property
@@ -144,6 +145,7 @@ class MelodyDecoding:
     changed_span: float = 2.0  # other bars than the line whose tune it takes
     broken_phrase: float = 5.0  # a section that does not fill phrases of four bars; half as much again if odd
     pace_noise: float = 0.12  # the standard deviation of a random factor on each kind of section's pace
+    syncopation_noise: float = 0.25  # the same, for its syncopation
     section_paces: Mapping[str, float] = field(default_factory=lambda: {"chorus": 0.92, "bridge": 0.8})
 
     # The outline: each line's mean pitch above the middle of the range, as a share of the range.

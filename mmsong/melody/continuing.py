@@ -16,7 +16,7 @@ from mmsong.melody.form import round_up
 from mmsong.melody.pipeline import MelodyPipeline
 from mmsong.melody.planner import ResolvedPlan
 from mmsong.melody.rewriting import plan_within
-from mmsong.melody.surroundings import anchor
+from mmsong.melody.surroundings import anchor, syncopation
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.plans import Plan
 from mmsong.song import Line, Note, Song
@@ -124,6 +124,8 @@ def in_manner(plan: ResolvedPlan, opening: Song, weights: MelodyDecoding) -> Res
         planned[:, _MANNER] = np.average(measured[:, _MANNER], 0, sizes)
     planned[: len(lines), 0] = measured[:, 0] + plan.shift
     plan = replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
+    if sum(sizes) >= 8:
+        plan = replace(plan, syncopation=dict.fromkeys(plan.syncopation, syncopation(opening, lines)))
     return planner.with_form(plan, weights, pace=pace, given=given)
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
@@ -149,21 +150,23 @@ class ConditionEmbedding(nn.Module):
                 for row in self.rows
             }
         )
-        joined = config.condition_size * sum(not row.summed for row in self.rows)
-        self.projection = nn.Linear(self.meaning_size + joined + self.feature_size, config.hidden_size, bias=False)
+        joined = {row.name: config.condition_size for row in self.rows if not row.summed}
+        widths = {"meaning": self.meaning_size, **joined, "features": self.feature_size}
+        stops = zip(widths.items(), accumulate(widths.values()), strict=True)
+        self.columns = {name: slice(stop - width, stop) for (name, width), stop in stops if width}
+        self.projection = nn.Linear(sum(widths.values()), config.hidden_size, bias=False)
 
     def table(self) -> Tensor:
         """Project every class of every condition, as (classes, H). Each condition's first row is for `ABSENT`."""
-        weight, column = self.projection.weight, self.meaning_size
+        weight = self.projection.weight
         parts = [weight.new_zeros(0, len(weight))]
         for row in self.rows:
             vectors = cast(Tensor, self.tables[row.name].weight)  # Under an adapter, this is not a parameter.
             knots, width = vectors.shape
             if knots != row.classes:
                 vectors = functional.interpolate(vectors.T[None], row.classes, mode="linear", align_corners=True)[0].T
-            start = 0 if row.summed else column
-            column += 0 if row.summed else width
-            parts.append(functional.pad(vectors * math.sqrt(width) @ weight[:, start : start + width].T, (0, 0, 1, 0)))
+            columns = self.columns["meaning" if row.summed else row.name]
+            parts.append(functional.pad(vectors * math.sqrt(width) @ weight[:, columns].T, (0, 0, 1, 0)))
         return torch.cat(parts)
 
     def classes(self, conditions: Tensor, table: Tensor) -> Tensor:
@@ -176,11 +179,11 @@ class ConditionEmbedding(nn.Module):
 
     def meaning(self, vectors: Tensor) -> Tensor:
         """Project the lines' meanings (L, meaning size) to (L, H)."""
-        return vectors @ self.projection.weight[:, : self.meaning_size].T
+        return vectors @ self.projection.weight[:, self.columns["meaning"]].T
 
     def features(self, vectors: Tensor) -> Tensor:
         """Project the lines' learned features (L, feature size) to (L, H)."""
-        return vectors @ self.projection.weight[:, -self.feature_size :].T
+        return vectors @ self.projection.weight[:, self.columns["features"]].T
 
 
 @dataclass(frozen=True)
@@ -231,6 +234,17 @@ class MelodyModel(MmsongModel):
     def vocabulary(self) -> vocabulary.Vocabulary:
         """Return the lyric encoder's vocabulary."""
         return vocabulary.Vocabulary(self.assets.get(vocabulary.FILE), self.config.lyric_characters)
+
+    def take_weights(self, source: "MelodyModel") -> None:
+        """Take the weights of a model that has some of these conditions. The others start out changing nothing."""
+        ours, theirs = self.steer.columns, source.steer.columns
+        if lost := theirs.keys() - ours.keys():
+            raise MmsongError(f"the model to start from has the condition {min(lost)}. Add it to model.conditions.")
+        projection = torch.zeros_like(self.steer.projection.weight)
+        for name, columns in theirs.items():
+            projection[:, ours[name]] = source.steer.projection.weight[:, columns].detach()
+        self.load_state_dict(source.state_dict() | {"steer.projection.weight": projection}, strict=False)
+        self.assets = {**source.assets}
 
     def take_features(self, source: "MelodyModel") -> None:
         """Take a VQ-VAE's encoder and codebook, and freeze them."""

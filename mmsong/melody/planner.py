@@ -30,7 +30,8 @@ class ResolvedPlan:
     Pitches are in the model's key, `shift` semitones above the song's. `asked` (lines, 12) has the attribute values
     that the user gave, and NaN elsewhere. `planned` adds the planner's own. `progressions` has the chords of the
     sections that were given some, by their first lines. `sources` names the line whose tune each should take. `spans`
-    are each line's bars, or None where its rhythm decides them. `paces` are in syllables a quarter note, by section.
+    are each line's bars, or None where its rhythm decides them. Each kind of section has a pace in syllables a
+    quarter note, and a share of syllables that anticipate a beat.
     """
 
     song: Song
@@ -42,6 +43,7 @@ class ResolvedPlan:
     planned: np.ndarray
     progressions: dict[int, Progression]
     paces: dict[str | None, float]
+    syncopation: dict[str | None, float]
     ad_libs: set[int] = field(default_factory=set)
     sources: list[int | None] = field(default_factory=list)
     spans: list[int | None] = field(default_factory=list)
@@ -104,9 +106,9 @@ def resolve_plan(
         planned = np.where(np.isnan(planned), typical, planned)
     asked[:, 0] += shift
     planned[:, 0] += shift
-    paces = _paces(song, config, decoding, rng) if decoding.musical else {}
+    rhythms = _rhythms(song, config, decoding, rng) if decoding.musical and config.idioms else ({}, {})
     pitches = low + shift, high + shift, centre + shift
-    return with_form(ResolvedPlan(song, shift, *pitches, asked, planned, progressions, paces), decoding)
+    return with_form(ResolvedPlan(song, shift, *pitches, asked, planned, progressions, *rhythms), decoding)
 
 
 def with_form(
@@ -126,17 +128,17 @@ def with_form(
     return replace(plan, ad_libs=ad_libs, sources=sources, spans=spans)
 
 
-def _paces(
+def _rhythms(
     song: Song, config: MelodyConfig, decoding: MelodyDecoding, rng: np.random.Generator
-) -> dict[str | None, float]:
-    """Draw each kind of section's syllables a quarter note, around the style's. A model without `bars` has none."""
-    if not config.paces:
-        return {}
-    usual = config.paces.get(f"{song.style} {song.language}") or config.paces.get(song.style or "")
-    tempo, pace = usual or np.median(list(config.paces.values()), 0)
-    pace *= (tempo / song.tempos[0].bpm) ** 0.5  # A faster song has fewer syllables a beat, but more a second.
+) -> tuple[dict[str | None, float], dict[str | None, float]]:
+    """Draw each kind of section's pace and syncopation, around those of the style's training songs."""
+    idiom = next(config.idioms[x] for x in (f"{song.style} {song.language}", song.style, "") if x in config.idioms)
+    pace = idiom["pace"] * (idiom["tempo"] / song.tempos[0].bpm) ** 0.5  # A faster song has fewer syllables a beat.
     labels = dict.fromkeys(line.section for line in song.lines)
-    return {x: pace * decoding.section_paces.get(x or "", 1) * rng.lognormal(0, decoding.pace_noise) for x in labels}
+    return (
+        {x: pace * decoding.section_paces.get(x or "", 1) * rng.lognormal(0, decoding.pace_noise) for x in labels},
+        {x: idiom["syncopation"] * rng.lognormal(0, decoding.syncopation_noise) for x in labels},
+    )
 
 
 def with_sheet_settings(plan: Plan, sheet: Song, symbols: Sequence[str]) -> Plan:

@@ -13,9 +13,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from statistics import fmean
 
 from mmsong.melody.conditions import ABSENT, BAR_STEPS, class_of_pitch, clock, time_of
 from mmsong.song import Line, Note, Song
+from mmsong.song.beats import anticipations
 from mmsong.song.chords import parse_chord
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
 
@@ -64,11 +66,15 @@ class Changes:
 
 @dataclass(frozen=True)
 class Phrase:
-    """Where a line lies: its anchor, the next line's anchor, and the anchor of its section's first line."""
+    """Where a line lies: its anchor, the next line's anchor, and the anchor of its section's first line.
+
+    `syncopation` is the share of its section's syllables that anticipate a beat.
+    """
 
     anchor: int
     stop: int
     section: int
+    syncopation: float
 
 
 @dataclass(frozen=True)
@@ -91,13 +97,14 @@ class Surroundings:
 
     def _bars(self, cursor: Cursor, now: int, left: int) -> tuple[int, ...]:
         if not self.phrase:
-            return (ABSENT,) * 4
+            return (ABSENT,) * 5
         bar, eighths = cursor.bar_length, (self.phrase.stop - now) * 2 // cursor.grid
         return (
             min((self.phrase.stop - self.phrase.anchor) // bar, 8),
             (now - self.phrase.section) // bar % 8,
             _clip(eighths + 8, 56),
             _clip(round(3 * math.log2(max(eighths, 1) / (left + 1))) + 6, 16),
+            _clip(round(20 * self.phrase.syncopation), 12),
         )
 
     @cached_property
@@ -145,6 +152,11 @@ def anchor(song: Song, line: Line) -> int:
     return onset - position + bar * (2 * position >= bar)
 
 
+def syncopation(song: Song, lines: Sequence[Line]) -> float:
+    """Return the share of some lines' syllables that anticipate a beat."""
+    return fmean(early for line in lines for early in anticipations(song, line))
+
+
 def find_answer(song: Song, index: int, skipped: Collection[int] = ()) -> tuple[int, Relation] | None:
     """Choose the recent line of its own section that a line is likeliest to answer. It needs only the words."""
     lines, costs = song.lines, {}
@@ -169,7 +181,7 @@ def measure_surroundings(song: Song, changes: Changes, words: Sequence[str]) -> 
     bar = song.locate(song.end)[0].bar_ticks(song.ticks_per_quarter)
     anchors.append(anchors[-1] + max(1, -((anchors[-1] - song.end) // bar)) * bar)
     shapes = [shape(line, at) for line, at in zip(song.lines, anchors, strict=False)]
-    first = 0
+    first, shares = 0, [share for lines in song.sections for share in [syncopation(song, lines)] * len(lines)]
     for index, line in enumerate(song.lines):
         stop, first = stop + len(line.syllables), index if line.section_start else first
         if not song.meters:
@@ -180,7 +192,7 @@ def measure_surroundings(song: Song, changes: Changes, words: Sequence[str]) -> 
         source, alike = max(earlier.items(), key=lambda item: item[1], default=(0, 0.0))
         relation = Relation.REPEAT if alike >= _REPEAT else Relation.VARIANT
         echo = (source, relation) if alike >= _VARIANT else find_answer(song, index)
-        phrase = Phrase(anchors[index], anchors[index + 1], anchors[first])
+        phrase = Phrase(anchors[index], anchors[index + 1], anchors[first], shares[index])
         found.append(Surroundings(stop, changes, phrase, *((song.lines[echo[0]], echo[1]) if echo else ())))
     return found
 

@@ -61,7 +61,12 @@ class Timeline:
         returns = zip(plan.spans, plan.sources, self.words, strict=True)
         span = min([span, *(x for x, source, words in returns if x and (source, words) == (index, self.words[index]))])
         first = self.sections[index].start
-        return Phrase(start, start + span * self.bar, self.anchors[first] if index > first else start)
+        return Phrase(
+            start,
+            start + span * self.bar,
+            self.anchors[first] if index > first else start,
+            plan.syncopation[self.song.lines[index].section],
+        )
 
     def deadline(self, phrase: Phrase, free: int, syllables: int) -> int:
         """Return the step by which the next line must end, leaving room for an ad-lib and the following pickup.

@@ -160,7 +160,7 @@ class MelodyWriter(Writer[MelodyModel]):
         if opening and not asked.style and config.optional:
             asked = replace(asked, style=scoring.likeliest_style(self.model_for(words.language), opening))
         # A default tempo says nothing of the idiom, and the planned bars already give the pace.
-        hidden = [*without, "tempo"] if config.paces and config.optional and not asked.tempo else without
+        hidden = [*without, "tempo"] if config.idioms and config.optional and not asked.tempo else without
 
         def take(seed: int, report: Callable[[int], None]) -> Job[Song]:
             rng = np.random.default_rng(seed)

@@ -20,7 +20,7 @@ from mmsong.melody.conditions import CONTROL_GROUPS, LABELS, UNKNOWN_FROM_LYRICS
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.inputs import EncodedSong, SyllableConditions, TokenizedMelody, Window, fit_edges, normal_shift
 from mmsong.melody.model import MelodyModel
-from mmsong.melody.surroundings import anchor
+from mmsong.melody.surroundings import anchor, syncopation
 from mmsong.melody.writer import MelodyWriter
 from mmsong.metrics.attributes import NAMES, line_attributes
 from mmsong.settings import build
@@ -36,6 +36,8 @@ from mmsong.training.trigram import Trigram
 _FITTED_SONGS, _HELD_OUT_SONGS = 4000, 400
 """The most songs that fit the vocabulary and the class edges, and the most of a held-out split that are scored."""
 _USUAL_TEMPO = 110
+_WORDED = 0.8
+"""The share of wordless tunes that are given words, if `task.words` names their corpus."""
 _SAMPLES, _SAMPLE_LINES = 3, 4
 _SOMETIMES_HIDDEN = {
     **{"meaning": 0.4, "emotion": 0.3, "section": 0.15, "style": 0.1, "tempo": 0.4, "register": 0.3},
@@ -51,6 +53,7 @@ class Settings:
     `encoder` is the shared encoder's folder (default: the shipped one). `features_from` is a VQ-VAE, whose encoder is
     taken and frozen; without it the features are learnt along with the decoder. `feature_share` is how often an
     optional model is shown them. A line that occurs n times in training weighs n to the power of minus `repeats`.
+    `start_from` is a model whose sizes, vocabulary and weights are taken. The recipe may add conditions to it.
 
     The rest augment the training songs. `joined` is the share of short lines that are joined to the line before.
     `also_as` maps a style to a second one that its songs teach too. `words` maps a corpus to the language of the
@@ -59,6 +62,7 @@ class Settings:
 
     encoder: str | None = None
     features_from: str | None = None
+    start_from: str | None = None
     feature_share: float = 0.2
     repeats: float = 0.0
     joined: float = 0.0
@@ -116,8 +120,8 @@ class MelodyTask(Task[Window]):
 
         records = heapq.nsmallest(_FITTED_SONGS, map(noted, self.records("train", accompaniment=False)), rank)
         songs, assets = [record.song for record in records], {}
-        languages.update(self.settings.words.values())
-        styles.update(self.settings.also_as.values())
+        languages.update(self._laid_words().values())
+        styles.update([self.settings.also_as[style] for style in styles if style in self.settings.also_as])
         config.languages, config.styles = sorted(languages)[:LABELS], sorted(styles)[:LABELS]
         shifts = [config.normalize * normal_shift(song.key or Key(), inputs.centre_of(song)) for song in songs]
         config.edges = fit_edges(np.vstack(list(map(inputs.shifted, map(line_attributes, songs), shifts))))
@@ -133,6 +137,8 @@ class MelodyTask(Task[Window]):
 
     def new_model(self, config: MelodyConfig) -> MelodyModel:
         """Build the model to train, with its vocabulary, labels and class edges."""
+        if self.settings.start_from:
+            return self._grown(MelodyModel.from_pretrained(self.settings.start_from), config)
         source = self.settings.features_from and MelodyModel.from_pretrained(self.settings.features_from)
         encoder = None
         if source:
@@ -149,6 +155,18 @@ class MelodyTask(Task[Window]):
             model.feature_encoder.reader.get_submodule("encoder").load_state_dict(encoder.state_dict())
         return model
 
+    def _grown(self, old: MelodyModel, config: MelodyConfig) -> MelodyModel:
+        """Copy a model, with the conditions of `config` and the training songs' new languages and styles."""
+        config.conditions, conditions = [], config.conditions
+        self._fit(config)
+        labels = {
+            name: list(dict.fromkeys([*getattr(old.config, name), *getattr(config, name)]))[:LABELS]
+            for name in ("languages", "styles")
+        }
+        model = MelodyModel(MelodyConfig(**old.config.own_settings() | labels | {"conditions": conditions}))
+        model.take_weights(old)
+        return model
+
     @cached_property
     def _pieces(self) -> vocabulary.Vocabulary:
         return self.model.vocabulary()
@@ -158,25 +176,28 @@ class MelodyTask(Task[Window]):
         encoded = inputs.encode(record.song, record.prosody, tune, self.model.config, lines)
         return list(map(_cut_out, inputs.windows(encoded, self.model.config.max_tokens)))
 
+    def _laid_words(self) -> dict[str, str]:
+        return {name: code for name, code in self.settings.words.items() if name in self.recipe.data.names}
+
     def _augmented(self) -> Iterator[Record]:
         """Stream the training songs, once in each style that they teach."""
         settings, rng, banks = self.settings, np.random.default_rng(self.recipe.train.seed), {}
-        for language in set(settings.words.values()):
+        for language in set(self._laid_words().values()):
             lyrics = corpora.load(self.recipe.data.folder, corpora=["songbook"], split="train")
             banks[language] = LineBank((record.song for record in lyrics), language)
         for record in self.records("train", accompaniment=False):
             song, self.songs = labelled(record.song), self.songs + 1
             for style in dict.fromkeys([song.style, settings.also_as.get(song.style or "", song.style)]):
                 copy = join_lines(replace(record, song=replace(song, style=style)), settings.joined, rng)
-                wordless = not song.has_words and record.corpus in settings.words
+                wordless = not song.has_words and record.corpus in settings.words and rng.random() < _WORDED
                 yield banks[settings.words[record.corpus]].lay(copy, rng) if wordless else copy
 
     def _training_examples(self) -> Stored[Window]:
-        marks, lengths, paces = array("q"), array("q"), _Paces()
+        marks, lengths, idioms = array("q"), array("q"), _Idioms()
 
         def examples() -> Iterator[Example[Window]]:
             for record, tune in self._tunes(self._augmented(), "train"):
-                paces.add(record.song)
+                idioms.add(record.song)
                 if tune.song.meters:
                     self.trigram.add(tune.tokens.tolist())
                 marks.extend(hash(tuple((n.pitch, n.duration) for n in line.notes)) for line in tune.song.lines)
@@ -185,7 +206,7 @@ class MelodyTask(Task[Window]):
                     yield _example(window, self.recipe.data.corpora[record.corpus])
 
         stored = self.store(examples())
-        self.model.config.paces |= paces.medians() if "bars" in self.model.config.conditions else {}
+        self.model.config.idioms |= idioms.medians() if "bars" in self.model.config.conditions else {}
         _, kinds, counts = np.unique(marks, return_inverse=True, return_counts=True)
         novelty = counts[kinds] ** -float(self.settings.repeats)
         stored.weights *= np.add.reduceat(novelty, np.cumsum(lengths) - lengths) / lengths
@@ -232,22 +253,24 @@ class MelodyTask(Task[Window]):
         }
 
 
-class _Paces:
-    """Collects the tempo and the syllables a quarter note of the training songs, for `MelodyConfig.paces`."""
+class _Idioms:
+    """Measures the training songs of each style and language, for `MelodyConfig.idioms`."""
 
     def __init__(self) -> None:
-        self.songs = defaultdict[str, list[tuple[float, float]]](list)
+        self.songs = defaultdict[str, list[tuple[float, float, float]]](list)
 
     def add(self, song: Song) -> None:
-        anchors = [anchor(song, line) for line in song.lines]
-        spans = zip(song.lines, pairwise(anchors), strict=False)
+        spans = zip(song.lines, pairwise(anchor(song, line) for line in song.lines), strict=False)
         paces = [len(line.syllables) * song.ticks_per_quarter / (b - a) for line, (a, b) in spans if b > a]
-        for name in (song.style or "", f"{song.style} {song.language}") if paces and song.meters else ():
-            if len(self.songs[name]) < _FITTED_SONGS and not name.endswith("None"):
-                self.songs[name].append((song.tempos[0].bpm if song.tempos else _USUAL_TEMPO, float(np.median(paces))))
+        if paces and song.meters:
+            tempo = song.tempos[0].bpm if song.tempos else _USUAL_TEMPO
+            measured = tempo, float(np.median(paces)), syncopation(song, song.lines)
+            for name in {"", song.style or "", f"{song.style} {song.language}" if song.style and song.language else ""}:
+                self.songs[name] += [measured] * (len(self.songs[name]) < _FITTED_SONGS)
 
-    def medians(self) -> dict[str, list[float]]:
-        return {name: np.median(rows, 0).round(2).tolist() for name, rows in sorted(self.songs.items()) if rows}
+    def medians(self) -> dict[str, dict[str, float]]:
+        medians = {name: np.median(rows, 0).round(3).tolist() for name, rows in sorted(self.songs.items())}
+        return {name: dict(zip(("tempo", "pace", "syncopation"), x, strict=True)) for name, x in medians.items()}
 
 
 def _cut_out(window: Window) -> Window:

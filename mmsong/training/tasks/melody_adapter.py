@@ -68,7 +68,7 @@ class MelodyAdapterTask(MelodyTask):
         shared = {"feature_share": self.options.feature_share, "repeats": self.options.repeats}
         super().__init__(replace(recipe, task=shared))
         self.recipe = recipe
-        self.adapter.config.update({"paces": self.model.config.paces} if self.model.config.paces else {})
+        self.adapter.config.update({"idioms": self.model.config.idioms} if self.model.config.idioms else {})
         if not self.options.full:
             self.model = lora.attach(self.adapter, self.model, self._lora())
 
