@@ -16,6 +16,7 @@ BENCHMARKS = {
     "judged": "A judge's marks on that sheet: `lyrics marks=FILE`",
     "draft": "Given words put on their bare tunes, and words that misfit mended",
     "cross": "Both heads on the same songs: matching, round trips and swaps",
+    "continuation": "Whether a tune that carries on from an opening is like the song's true rest",
     "adapters": "What a language's adapter gains over its base, and over full fine-tuning",
     "arrange": "Chords for held-out tunes, beside the true ones",
     "voice": "Whether the sung voice is understood, in tune and in time, and how fast it is written",

@@ -6,7 +6,7 @@ import tiny
 import torch
 from transformers import AutoModel
 
-from mmsong import languages
+from mmsong import MmsongError, languages
 from mmsong.melody import MelodyConfig, MelodyModel, inputs
 from mmsong.melody.conditions import ABSENT, COLUMN, TABLE
 from mmsong.melody.inputs import ANY_TIME, Window, classify, fit_edges
@@ -125,3 +125,13 @@ def test_a_saved_model_loads_through_the_auto_classes(tmp_path):
     model.save_pretrained(tmp_path)
     again = AutoModel.from_pretrained(tmp_path)
     torch.testing.assert_close(again(**whole(song, again)).logits, model(**whole(song, model)).logits)
+
+
+@torch.no_grad()
+def test_a_model_with_more_conditions_starts_out_equal_to_the_one_that_it_grows_from():
+    old, grown = tiny.melody_model(conditions=tiny.ALL[:-3]), tiny.melody_model(seed=1)
+    batch = whole(tiny.walk(tiny.RIVER, lines=3), old)
+    grown.take_weights(old)
+    torch.testing.assert_close(grown(**batch).logits, old(**batch).logits, atol=1e-4, rtol=0)
+    with pytest.raises(MmsongError, match="has the condition chord"):
+        old.take_weights(grown)
