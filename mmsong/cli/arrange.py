@@ -1,7 +1,7 @@
 """`mmsong arrange`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from mmsong.cli import options, outputs
 from mmsong.errors import MmsongError
 
 
+@options.reads_songs
 def arrange(
     source: Annotated[Path, typer.Argument(metavar="SONG", help=f"A song with a tune: {' '.join(formats.READERS)}")],
     output: outputs.Outputs,
@@ -24,22 +25,16 @@ def arrange(
     dialect: outputs.Dialect = None,
     voice: outputs.Voice = None,
     soundfont: outputs.SoundFont = None,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
     language: options.Language = None,
     force: options.Force = False,
+    **reading: Any,
 ) -> None:
     """Give a tune chords and a backing."""
     from mmsong.arrange import arrange
 
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     plan = outputs.plan_takes(output, 1, force=force, **writing)
-    song = formats.read(
-        source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language
-    )
+    song = formats.read(source, language=language, **reading)
     try:
         song = arrange(song, chords=chords, backing=backing, style=style)
     except MmsongError as error:

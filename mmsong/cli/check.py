@@ -4,7 +4,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,24 +14,17 @@ from mmsong.errors import MmsongError
 from mmsong.formats.summary import escape_controls
 
 
+@options.reads_songs
 def check(
     file: Annotated[Path, typer.Argument(metavar="SONG", help="A song with a melody.")],
     as_json: options.Json = False,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
     language: options.Language = None,
-    breaks: options.Breaks = None,
+    **reading: Any,
 ) -> None:
     """Show where a song's words fight its tune, with its range and its hardest leaps."""
     from mmsong.metrics import check as checking
 
-    ends = options.numbers(breaks, "--breaks")
-    song = formats.read(
-        file, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
-    )
+    song = formats.read(file, language=language, **reading)
     try:
         report = checking.check(song)
     except MmsongError as error:

@@ -4,7 +4,7 @@ import json
 import logging
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +14,7 @@ from mmsong.cli import options
 logger = logging.getLogger(__name__)
 
 
+@options.reads_songs
 def compare(
     reference: Annotated[Path, typer.Argument(help="A song, or a folder of songs.")],
     estimate: Annotated[Path, typer.Argument(help="The song to score, or a folder of songs with the same names.")],
@@ -21,28 +22,13 @@ def compare(
     transpose: Annotated[
         bool, typer.Option("--transpose", help="First move each estimate to its reference's key and octave.")
     ] = False,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
     language: options.Language = None,
-    breaks: options.Breaks = None,
+    **reading: Any,
 ) -> None:
     """Score melodies against their references: PD, DD and MD. Reading options apply to both."""
     from mmsong.metrics import comparison
 
-    ends = options.numbers(breaks, "--breaks")
-    read = partial(
-        formats.read,
-        encoding=encoding,
-        track=track,
-        channel=channel,
-        verse=verse,
-        tune=tune,
-        language=language,
-        breaks=ends,
-    )
+    read = partial(formats.read, language=language, **reading)
     result = comparison.compare(reference, estimate, transpose=transpose, read=read)
     for reason in result.failures.values():
         logger.warning("Not scored: %s", reason)

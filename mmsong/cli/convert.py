@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ from mmsong.song import transforms
 logger = logging.getLogger(__name__)
 
 
+@options.reads_songs
 def convert(
     source: Annotated[Path, typer.Argument(metavar="IN", help=f"A song: {' '.join(formats.READERS)}")],
     target: Annotated[Path, typer.Argument(metavar="OUT", help=f"The file to write: {' '.join(formats.WRITERS)}")],
@@ -24,23 +25,15 @@ def convert(
     voice: outputs.Voice = None,
     backing: outputs.Backing = None,
     soundfont: outputs.SoundFont = None,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
     language: options.Language = None,
-    breaks: options.Breaks = None,
     force: options.Force = False,
+    **reading: Any,
 ) -> None:
     """Write a song in another format or key. The extension of OUT picks the format."""
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     formats.check_outputs([target], **writing)
     check_writable(target, force=force)
-    ends = options.numbers(breaks, "--breaks")
-    song = formats.read(
-        source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
-    )
+    song = formats.read(source, language=language, **reading)
     if transpose is not None or key is not None:
         try:
             song = transforms.transpose(song, transpose, key=key)

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,25 +13,18 @@ from mmsong.errors import MmsongError
 from mmsong.formats.summary import describe, escape_controls, summarise
 
 
+@options.reads_songs
 def inspect(
     file: Annotated[Path, typer.Argument(help=f"A song: {' '.join(formats.READERS)}")],
     as_json: options.Json = False,
     plan: Annotated[bool, typer.Option("--plan", help="Print its plan, for `mmsong melody --plan`.")] = False,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
     language: options.Language = None,
-    breaks: options.Breaks = None,
+    **reading: Any,
 ) -> None:
     """Show a song's numbered lines and its tracks, with what was found and what was guessed."""
     if as_json and plan:
         raise MmsongError("--json and --plan print different things. Give one of them.")
-    ends = options.numbers(breaks, "--breaks")
-    song = formats.read(
-        file, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, language=language, breaks=ends
-    )
+    song = formats.read(file, language=language, **reading)
     if plan:
         from mmsong.plans import plan_of
 

@@ -1,7 +1,7 @@
 """`mmsong lyrics`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from mmsong.cli import options, outputs
 from mmsong.errors import MmsongError
 
 
+@options.reads_songs
 def lyrics(
     source: Annotated[Path, typer.Argument(metavar="SONG", help="A tune, with or without words.")],
     output: outputs.Outputs,
@@ -36,20 +37,16 @@ def lyrics(
     voice: outputs.Voice = None,
     backing: outputs.Backing = None,
     soundfont: outputs.SoundFont = None,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
-    breaks: options.Breaks = None,
     force: options.Force = False,
+    **reading: Any,
 ) -> None:
     """Write words for a melody, that fit its phrases, its beat and a rhyme scheme."""
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     plan = outputs.plan_takes(output, takes, force=force, **writing)
-    ends, rewritten = options.numbers(breaks, "--breaks"), options.numbers(lines, "--lines")
-    song = formats.read(source, encoding=encoding, track=track, channel=channel, verse=verse, tune=tune, breaks=ends)
-    words = formats.read(draft, language=language, encoding=None if song.has_words else encoding) if draft else None
+    rewritten = options.numbers(lines, "--lines")
+    song = formats.read(source, **reading)
+    encoding = None if song.has_words else reading["encoding"]
+    words = formats.read(draft, language=language, encoding=encoding) if draft else None
 
     from mmsong.lyrics.tune import singable
     from mmsong.lyrics.writer import LyricWriter

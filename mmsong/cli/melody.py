@@ -3,7 +3,7 @@
 import gc
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ _Music = partial(typer.Option, rich_help_panel="Music")
 _Other = partial(typer.Option, metavar="SONG", rich_help_panel="Another song")
 
 
+@options.reads_songs
 def melody(
     source: Annotated[Path, typer.Argument(metavar="LYRICS", help="A lyric file, or any song that has words.")],
     output: outputs.Outputs,
@@ -48,23 +49,16 @@ def melody(
     voice: outputs.Voice = None,
     backing: outputs.Backing = None,
     soundfont: outputs.SoundFont = None,
-    encoding: options.Encoding = None,
-    track: options.Track = None,
-    channel: options.Channel = None,
-    verse: options.Verse = None,
-    tune: options.Tune = None,
-    breaks: options.Breaks = None,
     force: options.Force = False,
+    **reading: Any,
 ) -> None:
     """Write a melody for lyrics. With another song, --track, --channel, --verse and --breaks apply to that song."""
     from mmsong.plans import Plan
 
     writing = outputs.WriteOptions(dialect=dialect, voice=voice, backing=backing, soundfont=soundfont)
     files = outputs.plan_takes(output, takes, force=force, **writing)
-    read = partial(formats.read, encoding=encoding, language=language)
-    read_song = partial(
-        read, track=track, channel=channel, verse=verse, tune=tune, breaks=options.numbers(breaks, "--breaks")
-    )
+    read = partial(formats.read, encoding=reading["encoding"], language=language)
+    read_song = partial(read, **reading)
     over = Path(chords) if chords and Path(chords).suffix.lower() in formats.READERS else None
     others = [path.resolve() for path in (like, features, keep, continue_from, over) if path]
     lyrics = read(source) if others and source.resolve() not in others else read_song(source)
