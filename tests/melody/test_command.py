@@ -66,7 +66,7 @@ def test_keep_rewrites_only_the_named_lines(melody):
         (["words.txt", "--like", "words.txt", "-o", "new.mid"], "words.txt: there is no melody"),
         (["words.txt", "--model", "absent", "-o", "new.mid"], "absent: there is no such model"),
         (["words.txt", "-o", "new.mid", "-o", "fake.mid"], "fake.mid: the file exists"),
-        (["words.txt", "-o", "new.mp3"], "new.mp3: the extension"),
+        (["words.txt", "-o", "new.xyz"], "new.xyz: the extension"),
         (["words.txt", "-o", "new.txt", "-o", "new.mid", "--dialect", "martian"], "martian"),
         (["empty.txt", "-o", "fake.mid", "--force"], "empty.txt: "),
         ([tiny.EXAMPLES / "tune.mid", "-o", "new.mid"], "no words"),
