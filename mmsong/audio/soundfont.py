@@ -38,9 +38,11 @@ class SoundFont:
 
     def as_sf2(self, presets: Collection[Preset]) -> bytes:
         """Return the font as `.sf2`. Of a compressed font, only the samples of these presets are kept."""
-        if self.chunks[b"ifil"][0] < 3:
-            return self.data
-        return self.rewritten(presets, _decoded, compressed=False)
+        if self.chunks[b"ifil"][0] >= 3:
+            return self.rewritten(presets, _decoded, compressed=False)
+        if any(2 * end > len(self.chunks[b"smpl"]) for _, _, end, *_ in _SAMPLE.iter_unpack(self.chunks[b"shdr"])):
+            raise ValueError("its samples are cut short")  # The synthesiser would abort on them.
+        return self.data
 
     def rewritten(self, presets: Collection[Preset], convert: Callable[[bytes], bytes], *, compressed: bool) -> bytes:
         """Return a compressed font with the samples of some presets passed through `convert`, and the rest empty."""

@@ -70,7 +70,16 @@ def test_a_users_soundfont_is_played(tmp_path):
     assert instruments.play(flute).any() and not instruments.play(flute, tmp_path / "piano.sf2").any()
 
 
-@pytest.mark.parametrize("data", [b"", b"MThd" * 10, BUILT_IN[:50_000], BUILT_IN.replace(b"OggS", b"oggs")], ids=len)
+BROKEN = {
+    "empty": b"",
+    "midi": b"MThd" * 10,
+    "cut short": BUILT_IN[:50_000],
+    "bad stream": BUILT_IN.replace(b"OggS", b"oggs"),
+    "samples beyond the end": BUILT_IN.replace(b"ifil\4\0\0\0\3", b"ifil\4\0\0\0\2"),
+}
+
+
+@pytest.mark.parametrize("data", BROKEN.values(), ids=BROKEN)
 def test_a_broken_soundfont_is_named(data, tmp_path):
     (tmp_path / "bad.sf2").write_bytes(data)
     with pytest.raises(MmsongError, match=r"bad\.sf2: cannot be played"):

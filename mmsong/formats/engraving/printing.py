@@ -127,7 +127,7 @@ def _system(page: Element, number: str) -> dict[str, Any]:
             kinds = {kind for x in text.iterancestors() for kind in x.get("class", "").split()}
             texts.append(
                 {
-                    "text": "".join(span.text or "" for span in spans),
+                    "text": "".join(span.text or "" for span in spans) + "\u00a0" * ("label" in kinds),
                     "x": (float(placed.get("x", 0)) + left) / width,
                     "y": (float(placed.get("y", 0)) + top) / width,
                     "size": float(spans[-1].get("font-size", "")[:-2]) / width * (0.9 if "reh" in kinds else 1),
