@@ -8,6 +8,7 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 from mmsong.audio.speaker import Samples
 from mmsong.errors import MmsongError
 from mmsong.metrics.ratio import Ratio
+from mmsong.modeling.folder import quiet
 
 RECOGNISER = "openai/whisper-small"
 
@@ -29,7 +30,8 @@ class Recogniser:
         heard = signal.resample_poly(samples, _WHISPER_RATE, rate)
         features = self.processor(heard, sampling_rate=_WHISPER_RATE, return_tensors="pt").input_features
         most = 16 + 5 * len(samples) // rate  # Tokens. Whisper can repeat a phrase for ever.
-        ids = self.model.generate(features.bfloat16(), language="en", task="transcribe", max_new_tokens=most)
+        with quiet():
+            ids = self.model.generate(features.bfloat16(), language="en", task="transcribe", max_new_tokens=most)
         return str(self.processor.batch_decode(ids, skip_special_tokens=True)[0])
 
     def word_errors(self, words: str, heard: str) -> Ratio:

@@ -5,6 +5,7 @@ import pytest
 from midi_files import build, messages, meta, notes, read, shape, texts, tune, words
 
 import mmsong
+from mmsong import formats
 from mmsong.errors import MmsongError
 from mmsong.formats import kar, midi
 from mmsong.song import Key, Line, Meter, Note, Song, Syllable, Tempo, Track
@@ -177,6 +178,6 @@ def test_unaligned_words_keep_their_timing():
 
 def test_what_midi_cannot_hold_is_refused():
     with pytest.raises(MmsongError, match="standard, singer, csl"):
-        midi.write(song_of("a"), "utau")
+        formats.render(song_of("a"), "a.mid", dialect="utau")
     with pytest.raises(MmsongError, match="tempo of 2"):
         midi.write(replace(song_of("a"), tempos=[Tempo(2)]))

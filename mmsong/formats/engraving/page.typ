@@ -3,7 +3,7 @@
 #let width = 184mm
 
 #set document(title: sheet.title, date: none)
-#set text(font: ("Libertinus Serif", "Noto Sans CJK JP"), size: 10pt, lang: sheet.language, region: sheet.region)
+#set text(font: ("Libertinus Serif", "Noto Sans CJK JP"), size: 10pt, lang: sheet.language, dir: ltr)
 #show regex("[♭♮♯♩]"): set text(weight: "regular") // The bold face lacks these signs.
 #set page(
   width: 210mm,

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from lxml import etree
 
+from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.engraving import engraver
 from mmsong.formats.engraving.engraver import SVG
@@ -35,8 +36,6 @@ _OPTIONS = {
     "lyricTopMinMargin": 3.5,
     "minLastJustification": 0.3,
 }
-_LANGUAGES = {"zh": ("zh", "CN"), "yue": ("zh", "HK"), "ko": ("ko", "KR")}
-"""Chinese, Japanese and Korean draw some shared characters differently. The font's own forms are the Japanese."""
 
 
 def typeset(song: Song, kind: Literal["pdf", "png"]) -> bytes:
@@ -56,13 +55,13 @@ def typeset(song: Song, kind: Literal["pdf", "png"]) -> bytes:
     for index in breaks:
         measures[index].insert(0, etree.Element("print", {"new-page": "yes"}))
     systems = engraver.draw(layout.score, {**_OPTIONS, "breaks": "encoded"}, 0.97)
-    language, region = _LANGUAGES.get((song.language or "").partition("-")[0], ("ja", "JP"))
+    # Chinese, Japanese and Korean draw some shared characters differently, and the font has each one's forms.
+    code = languages.get(song.language).code if song.language and languages.knows(song.language) else ""
     sheet = {
         "title": engraver.printable(song.title or ""),
         "credits": engraver.credits(song),
         "rights": engraver.printable(song.metadata.get("rights", "")),
-        "language": language,
-        "region": region,
+        "language": code if re.fullmatch("[a-z]{2,3}", code) else "und",
         "paged": kind == "pdf",
         "systems": [_system(x, measures[bar].get("number", "")) for x, bar in zip(systems, [0, *breaks], strict=True)],
     }

@@ -1,6 +1,6 @@
 """Standard MIDI files, with their lyrics in any dialect."""
 
 from mmsong.formats.midi.reader import read
-from mmsong.formats.midi.writer import DIALECTS, write
+from mmsong.formats.midi.writer import write
 
-__all__ = ["DIALECTS", "read", "write"]
+__all__ = ["read", "write"]

@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 from mmsong import languages
-from mmsong.errors import MmsongError
 from mmsong.formats.edits import Edit, edited_or_new, read_back, same_lines, same_setting
 from mmsong.formats.midi.conductor import conductor_events
 from mmsong.formats.midi.editing import compare, edit_music, lost_events
@@ -31,24 +30,21 @@ from mmsong.song import Song, Track
 
 logger = logging.getLogger(__name__)
 
-DIALECTS = ("standard", "singer", "csl")
 VOCAL = "Vocal"
 _UTF_8 = b"{@UTF-8}"
 
 
 def write(song: Song, dialect: str | None = None) -> bytes:
-    """Write a MIDI file with the lyrics in one of `DIALECTS`.
+    """Write a MIDI file with the lyrics in one of `formats.DIALECTS`.
 
     The default is `standard`, but a source file of which some lines are kept also keeps its own spelling.
     """
-    if dialect not in (None, *DIALECTS):
-        raise MmsongError(f"{dialect!r} is not a dialect. Use one of {', '.join(DIALECTS)}.")
     own_spelling = dialect is None and song.source is not None and song.source.format == "midi"
     return render(song, dialect or "standard", own_spelling=own_spelling)
 
 
 def render(song: Song, dialect: str, *, own_spelling: bool = False) -> bytes:
-    """Write a MIDI file in one of `DIALECTS`, or a karaoke file with the dialect `kar`."""
+    """Write a MIDI file in a dialect, or a karaoke file with the dialect `kar`."""
     source = song.source
     if not source or not isinstance(source.where, Where):
         return _new_file(song, dialect, None)
