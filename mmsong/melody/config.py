@@ -119,7 +119,7 @@ class MelodyDecoding:
     dissonant_leap: float = 0.5  # a tritone or a seventh
     repeated_pitch: float = 0.3  # each note of a run on one pitch, beyond `free_repeats`
     free_repeats: int = 4
-    repeated_opening: float = 0.8  # a third line in a row that opens with the same four pitches
+    third_time: float = 3.0  # a third line in four with one tune and other words; less as their pitches differ
     unstable_line_end: float = 0.4  # the fourth or seventh degree in major, the second or sixth in minor
     unstable_section_end: float = 0.4  # any degree but the first, second, third or fifth
     off_height: float = 0.3  # each semitone between the mean pitch and the planned one, beyond `height_tolerance`

@@ -71,9 +71,8 @@ def chord_cost(song: Song, weights: MelodyDecoding) -> float:
 
 
 def pitch_cost(line: Line, before: Sequence[Line], song: Song, weights: MelodyDecoding, *, ends_section: bool) -> float:
-    """Penalise hard leaps, a repeated pitch or opening, and an unstable last note. `before` are the earlier lines."""
+    """Penalise hard leaps, a repeated pitch, and an unstable last note. `before` are the earlier lines."""
     pitches = [note.pitch for note in (before[-1].notes[-1:] if before else []) + line.notes]
-    openings = {tuple(note.pitch for note in other.notes[:4]) for other in [*before[-2:], line]}
     steps, key = [abs(b - a) for a, b in pairwise(pitches)], song.keys[0]
     longest_run, degree = max(len(list(run)) for _, run in groupby(pitches)), (pitches[-1] - key.tonic) % 12
     return (
@@ -81,7 +80,6 @@ def pitch_cost(line: Line, before: Sequence[Line], song: Song, weights: MelodyDe
         + weights.repeated_pitch * max(0, longest_run - weights.free_repeats)
         + weights.unstable_line_end * (degree in ((2, 8) if key.minor else (5, 11)))
         + weights.unstable_section_end * (ends_section and degree not in (0, 2, 3 if key.minor else 4, 7))
-        + weights.repeated_opening * (len(before) > 1 and len(openings) == 1)
     )
 
 

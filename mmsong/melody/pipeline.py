@@ -170,17 +170,17 @@ class MelodyPipeline:
     def answered(self, index: int) -> tuple[Line | None, Relation]:
         """Choose the recent line of its section that a line answers. The model decides how closely."""
         answered = find_answer(self.song, index, self.plan.ad_libs)
-        if not answered or self._twice_sung(answered[0]):
-            return None, Relation.REPEAT
+        if not answered or self._likenesses(self.lines[answered[0]], answered[0])[0] >= self.decoding.same_tune:
+            return None, Relation.REPEAT  # A third time would be dull.
         return self.lines[answered[0]], answered[1]
 
-    def _twice_sung(self, index: int) -> bool:
-        """Tell whether a line's tune is sung again in its section already. A third time would be dull."""
-        others = (
-            other for other in self.sections[index] if index != other < len(self.lines) and abs(other - index) < 4
-        )
-        shapes = [shape(self.lines[x], self.timeline.anchors[x]) for x in (index, *others)]
-        return any(likeness(shapes[0], other) >= self.decoding.same_tune for other in shapes[1:])
+    def _likenesses(self, line: Line, index: int) -> list[float]:
+        """Compare a tune with the nearby lines of a line's section that have other words. The likest comes first."""
+        words, anchors = self.timeline.words, self.timeline.anchors
+        nearby = (x for x in self.sections[index] if abs(x - index) < 4 and x < len(self.lines))
+        others = (shape(self.lines[x], anchors[x]) for x in nearby if words[x] != words[index])
+        own = shape(line, anchors[index] if index < len(anchors) else anchor(self.song, line))
+        return [*sorted((likeness(own, other) for other in others), reverse=True), 0.0, 0.0]
 
     def _request(self, index: int, given: Line | None) -> LineRequest:
         """Place the next line in time, after the lines so far and under its chords."""
@@ -224,6 +224,7 @@ class MelodyPipeline:
             + costs.height_cost(line, self.plan.planned[index, _HEIGHT], weights)
             + costs.echo_cost(line, request.surroundings, self.bar, weights)
             + self._chord_cost(index, line)
+            + weights.third_time * max(0.0, 2 * self._likenesses(line, index)[1] - 1) ** 2
         )
 
     def _setting_cost(self, index: int, line: Line) -> float:
