@@ -81,18 +81,27 @@ def test_chords_read_back(suffix, tmp_path):
     assert mmsong.read(tmp_path / f"song{suffix}").lines == song.lines
 
 
-def test_timed_chords_are_listed_under_clean_words():
+def test_timed_chords_stand_above_their_words():
     song = parse("Hold on tight\nLet go")
     for syllable, beat in zip(song.syllables, (5, 6, 7, 12, 13), strict=True):
         syllable.notes = [Note(480 * beat, 480, 60)]
     song.chords = [Chord(symbol, round(480 * beat)) for symbol, beat in (("F", 0), ("C", 4), ("G", 7.5), ("Am", 12))]
-    assert text.write(song).decode() == "Hold on tight\nLet go\n\n[Chords 1: F | C . G]\n[Chords 2: Am .]\n"
+    assert text.write(song).decode() == "| F |\nC       G\nHold on tight\nAm\nLet go\n"
     assert chordpro.write(song).decode() == "[F]\n[C]Hold on [G]tight\n[Am]Let go\n"
 
 
-def test_listed_chords_that_no_longer_fit_their_line_say_so(caplog):
-    assert chords(parse("Hold on\n\n[Chords 1: C . G]\n[Chords 9: F]")) == [("Hold", ("C",)), ("on", ("G",))]
-    assert "[Chords 1] has 3 syllables" in caplog.text and "[Chords 9]" in caplog.text
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "[A]I am here\nOh no\n[Am]Go now",
+        "[Cmaj7]I [F#m7b5]am [G]here",
+        "[C]月亮[G]走了[Am]很远",
+        "[G]Hold a [D]line\nAm I",
+    ],
+)
+def test_lone_crowded_and_wide_chords_read_back(sheet):
+    song = parse(sheet)
+    assert parse(text.write(song).decode()).lines == song.lines
 
 
 def test_chordpro_reads_back():

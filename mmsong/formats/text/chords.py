@@ -1,6 +1,5 @@
 """Putting a sheet's chords on syllables, and finding the syllables on which a timed song's chords fall."""
 
-import logging
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -10,8 +9,6 @@ from itertools import accumulate, pairwise
 
 from mmsong.formats.text.rows import Chart, Row
 from mmsong.song import Line, Song
-
-logger = logging.getLogger(__name__)
 
 
 def attach_chords(rows: list[Row]) -> list[Row]:
@@ -45,8 +42,8 @@ def attach_chords(rows: list[Row]) -> list[Row]:
 
 
 def _at_columns(marks: tuple[tuple[int, str], ...], text: str) -> tuple[tuple[int, str], ...]:
-    """Turn columns into offsets in a line, in which a Chinese or Japanese character is two columns wide."""
-    ends = list(accumulate(1 + (unicodedata.east_asian_width(x) in "WF") for x in text))
+    """Turn columns into offsets in a line."""
+    ends = list(accumulate(map(_columns, text)))
     return tuple((bisect_right(ends, column), symbol) for column, symbol in marks)
 
 
@@ -111,33 +108,27 @@ def chords_on_syllables(lines: list[Line], song: Song) -> list[Line]:
     return lines
 
 
-def list_chords(lines: list[Line]) -> list[str]:
-    """Write a tag for each line that has chords: `[Chords 2: C G | . G . Am>D7]`, with an item for each syllable."""
-    tags = []
-    for number, line in enumerate(lines, 1):
-        items = [">".join(map(plain_symbol, syllable.chords)) or "." for syllable in line.syllables]
-        if line.lead_in or set(items) != {"."}:
-            lead_in = [*map(plain_symbol, line.lead_in), "|"] if line.lead_in else []
-            tags.append(f"[Chords {number}: {' '.join(lead_in + items)}]")
-    return tags
+def chords_above(line: Line, row: str, form: str) -> list[str]:
+    """Put a line's chords above its `row` of words, each in a `form` such as `{} |`. Words are spaced to make room."""
+    above, below, done = "", "", 0
+    for syllable in line.syllables:
+        start = max(done, row.find(syllable.text, done))
+        below, done = below + row[done:start], start
+        if below.endswith(" "):
+            below += " " * (len(above) - _columns(below))
+        if syllable.chords:
+            above = above.ljust(_columns(below)) + "".join(form.format(plain_symbol(x)) + " " for x in syllable.chords)
+        if row.startswith(syllable.text, done):
+            below, done = below + syllable.text, done + len(syllable.text)
+    lead_in = f"| {' | '.join(map(plain_symbol, line.lead_in))} |" * bool(line.lead_in)
+    return [text for text in (lead_in, above.rstrip(), below + row[done:]) if text]
+
+
+def _columns(text: str) -> int:
+    """Measure text in columns, of which a Chinese or Japanese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(x) in "WF") for x in text)
 
 
 def plain_symbol(symbol: str) -> str:
     """Return a symbol without the characters that separate chords in a sheet."""
     return re.sub(r"[\s>|\[\]{}]", "", symbol)
-
-
-def apply_listed(tag: str, lines: list[Line]) -> None:
-    """Put the chords of one tag from `list_chords` on its line."""
-    number, _, listed = tag.partition(":")
-    lead_in, _, rest = listed.rpartition("|")
-    line = lines[int(number) - 1] if 0 < int(number) <= len(lines) else Line()
-    items = rest.split()
-    if len(items) != len(line.syllables):
-        logger.warning(
-            "[Chords %s] has %d syllables and sung line %s has %d, so its chords may be misplaced or lost.",
-            *(number, len(items), number, len(line.syllables)),
-        )
-    line.lead_in = tuple(lead_in.split())
-    for index, item in enumerate(items if line.syllables else ()):
-        line.syllables[min(index, len(line.syllables) - 1)].chords += tuple(item.split(">")) if item != "." else ()

@@ -124,8 +124,6 @@ def _block(line: Place) -> list[Row] | None:
 
 
 def _tag(line: Place) -> list[Row] | None:
-    if listed := re.fullmatch(r"\[Chords (\d{1,5}:.*)\]", line.text):
-        return line.facts(("listed chords", listed[1]))
     fact = credits.tag(line.text)
     return [line.row(header=Header(fact[1]))] if fact and fact[0] == "section" else line.facts(fact)
 

@@ -12,7 +12,7 @@ from mmsong.errors import MmsongError
 from mmsong.formats import ultrastar
 from mmsong.formats.charset import decode
 from mmsong.formats.options import ReadOptions
-from mmsong.formats.text.chords import apply_listed, place_chords
+from mmsong.formats.text.chords import place_chords
 from mmsong.formats.text.kinds import LEFT_OUT
 from mmsong.formats.text.outline import outline
 from mmsong.formats.text.rows import Row, count_words
@@ -77,8 +77,6 @@ def parse(text: str, language: str | None = None) -> Song:
     if not song.lines:
         raise MmsongError(_EMPTY)
     check_limit(len(song.syllables), MAX_SYLLABLES, "syllables")
-    for tag in (row.fact[1] for row in page.facts if row.fact and row.kind == "listed chords"):
-        apply_listed(tag, song.lines)
     return song
 
 

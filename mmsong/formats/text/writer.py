@@ -7,11 +7,11 @@ import re
 import textwrap
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, product
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.formats.text.chords import chords_on_syllables, list_chords
+from mmsong.formats.text.chords import chords_above, chords_on_syllables
 from mmsong.formats.text.guitar import chord_row
 from mmsong.formats.text.kinds import find_rows
 from mmsong.formats.text.outline import outline
@@ -28,7 +28,7 @@ _Block = tuple[str | None, list[str]]
 
 
 def write(song: Song) -> bytes:
-    """Return the words as UTF-8, with any chords listed under them. Notes without words are left out."""
+    """Return the words as UTF-8, with any chords above them. Notes without words are left out."""
     sections = sung_sections(song)
     code = song.language or languages.detect(song.text)
     language = languages.get(code) if code and languages.knows(code) else None
@@ -42,9 +42,9 @@ def write(song: Song) -> bytes:
         head.append(f"[Language: {language.code}]")
     entries = " ".join(barred(word, cuts) for word, cuts in sorted(splits.items()))
     foot = [f"[Syllables: {part}]" for part in textwrap.wrap(entries, 100, break_long_words=False)]
-    foot += list_chords(chords_on_syllables([line for lines in sections for line in lines], song))
-    for strictness in range(3):
-        page = _page(head, blocks, foot, strictness)
+    charts = chords_on_syllables([line for lines in sections for line in lines], song)
+    for form, strictness in product(("{}", "{} |", None), range(3)):  # A lone `A` or `Em` may pass for a word.
+        page = _page(head, blocks, foot, strictness, charts, form)
         if _reads_back(page, blocks, language):
             break
     return page.encode()
@@ -79,12 +79,18 @@ def protect(row: str) -> str:
     return row if plain else "\\" + row
 
 
-def _page(head: list[str], blocks: list[_Block], foot: list[str], strictness: int) -> str:
-    """Lay out a page. `strictness` 1 rules out a title, numbering and double spacing, and 2 escapes every line."""
-    parts = [head]
+def _page(
+    head: list[str], blocks: list[_Block], foot: list[str], strictness: int, charts: list[Line], form: str | None
+) -> str:
+    """Lay out a page. `strictness` 1 rules out a title, numbering and double spacing, and 2 escapes every line.
+
+    `charts` are the lines with their chords, which are written in a `form`, or not at all.
+    """
+    parts, lines = [head], iter(charts)
     for label, rows in blocks:
         header = [_header(label)] if label or strictness else []
-        parts.append(header + ["\\" + row if strictness > row[0].isalpha() else protect(row) for row in rows])
+        rows = ["\\" + row if strictness > row[0].isalpha() else protect(row) for row in rows]
+        parts.append(header + [x for row in rows for x in (chords_above(next(lines), row, form) if form else [row])])
     return "\n\n".join("\n".join(part) for part in [*parts, foot] if part) + "\n"
 
 

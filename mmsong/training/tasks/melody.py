@@ -163,7 +163,8 @@ class MelodyTask(Task[Window]):
             name: list(dict.fromkeys([*getattr(old.config, name), *getattr(config, name)]))[:LABELS]
             for name in ("languages", "styles")
         }
-        model = MelodyModel(MelodyConfig(**old.config.own_settings() | labels | {"conditions": conditions}))
+        settings: dict[str, Any] = {**old.config.own_settings(), **labels, "conditions": conditions}
+        model = MelodyModel(MelodyConfig(**settings))
         model.take_weights(old)
         return model
 
