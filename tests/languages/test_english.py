@@ -95,3 +95,9 @@ def test_no_letter_is_lost_and_every_syllable_is_analysed(text):
     assert [c for x in syllables for c in x.text if c.isalpha()] == [c for c in text if c.isalpha()]
     assert all(x.text for x in syllables)
     assert len(ENGLISH.analyse(syllables)) == len(syllables)
+
+
+def test_where_keeps_its_w_and_inside_is_stressed_as_it_is_sung():
+    english = languages.get("en")
+    assert [x.text for x in english.split("nowhere anywhere")] == ["no", "where", "an", "y", "where"]
+    assert [x.stress for x in english.analyse(english.split("inside"))] == [2, 1]

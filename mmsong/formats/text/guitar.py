@@ -75,7 +75,7 @@ def chord_row(line: str) -> ChordRow | None:
         return None
     joined, laid_out = "".join(texts), len(set(texts)) > 1 and re.search(r"\S {3,}\S|\|", line)
     spelt = len(texts) > 2 and (joined in "ABCDEFG" or re.fullmatch(r"[A-G](?:[-.,] ?[A-G])+\W*", line.strip()))
-    if laid_out or any(len(text) > 1 and not _WORDLIKE.fullmatch(text) for text in texts):
+    if laid_out or line.endswith(" |") or any(len(text) > 1 and not _WORDLIKE.fullmatch(text) for text in texts):
         certainty = Certainty.SURE
     else:
         certainty = Certainty.WORDS if spelt or all(map(_WORDLIKE.fullmatch, texts)) else Certainty.LETTERS

@@ -31,6 +31,8 @@ _SUNG = {
     "dr": "d ˈɑ k t ɚ",
     "st": "s ˈeɪ n t",
     "th": "ð",
+    "inside": "ˌɪ n s ˈaɪ d",
+    "rewind": "ɹ ˌi w ˈaɪ n d",
 }
 _SUFFIXES = {
     "'ll": "l",

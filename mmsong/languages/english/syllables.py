@@ -166,6 +166,8 @@ def _cut(letters: str, first: int, second: int, vowel: str) -> int:
     rest = re.match("[aeiou]*" if vowel in _SHORT else "[aeiou]*(?:[wy]|gh(?!o))?", letters[first + 1 : second])
     low = first + 1 + (rest.end() if rest else 0)
     between = letters[low:second]
+    if letters.startswith("where", second - 2) and second - 2 > first:
+        return second - 2
     if not between:
         return second - (vowel[0] not in "ˈˌ" and second - 1 > first and letters[second - 1] in "wy")
     if mark := re.search("(?<=[^aeiou])'(?=[^aeiout])", between):
