@@ -17,8 +17,9 @@ from mmsong.song import Song
 
 logger = logging.getLogger(__name__)
 
-_STACKED = (Manner(), Manner(holds=True), Manner(restack=True, everything=True), Manner(True, True, True))
-_WRITTEN_OUT = (Manner(), Manner(holds=True), Manner(True, True, True))
+_RESTACKED = Manner(holds=True, restack=True)
+_STACKED = (Manner(), Manner(holds=True), Manner(alternatives=True), Manner(restack=True), _RESTACKED)
+_WRITTEN_OUT = (Manner(), Manner(holds=True), _RESTACKED)
 _MARKINGS = {
     "repeat signs": "//repeat | //segno",
     "other verses or translations": "//lyric[2]",
@@ -42,7 +43,11 @@ def edit_source(song: Song, data: bytes, options: ReadOptions) -> bytes:
     # A verse that was picked and not edited is being taken out of the score, so the other verses go.
     excerpt = options.verse is not None and not edit.transposed(edit.semitones).lines
     ways = [(False, manner) for manner in _STACKED if not (excerpt or (options.verse and manner.restack))]
-    for unroll, manner in [*ways, *((True, x) for x in _WRITTEN_OUT)] if song.has_melody else ():
+    for unroll, manner in (
+        [*ways, *((True, x) for x in _WRITTEN_OUT if excerpt or not (options.verse and x.restack))]
+        if song.has_melody
+        else ()
+    ):
         copy = Copy(parse_score(data, options.encoding), options)
         try:
             _edit(copy, edit, manner, unroll=unroll, excerpt=excerpt)

@@ -9,6 +9,8 @@ from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, first
 from mmsong.formats.musicxml.editing.notes import Rewritten
 from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric
 from mmsong.formats.musicxml.staff import notate
+from mmsong.formats.score.melody import Played
+from mmsong.formats.score.model import MAX_ROWS
 from mmsong.formats.score.verses import Visit
 from mmsong.song import Song
 
@@ -17,13 +19,14 @@ from mmsong.song import Song
 class Manner:
     """How far an attempt goes to be read back exactly.
 
-    With `holds`, the further notes of a syllable are marked. With `restack`, each time through a bar gets a row of
-    its own. With `everything`, the syllables that did not change are written again too.
+    With `holds`, the further notes of a syllable are marked. With `alternatives`, a note whose words now differ
+    between the times that it is sung gets a row for each time. With `restack`, all the notes do, and all the syllables
+    are written again.
     """
 
     holds: bool = False
     restack: bool = False
-    everything: bool = False
+    alternatives: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,70 +38,80 @@ class _Sung:
     changed: bool
     visit: Visit
 
+    @property
+    def printed(self) -> tuple[object, ...] | None:
+        return self.slot and _printed(self.slot, marks=True)
+
 
 def rewrite_words(copy: Copy, song: Song, before: Song, rewritten: Rewritten, manner: Manner) -> None:
     """Put the song's changed syllables under their notes. `before` is the song that the score held."""
-    rows = rewritten.rows
+    verses, lead = copy.performance.verses, copy.performance.lead
     marked = any(item.lyric and item.lyric.end_line for item in copy.performance.sung)
-    old = {slot.syllable.notes[0].onset: _printed(slot, marked) for slot in slots(before)}
-    held = {x.notes[0].onset: [note.onset for note in x.notes] for x in before.syllables}
-    new = list(slots(song))
     # Line ends are marked only if all can be: one alone would make the rest of the song a single line.
     all_new = copy.options.verse is None and not {x.text for x in song.lines} & {x.text for x in before.lines}
     marks = marked or (all_new and song.has_words)
-    singings: dict[Element, list[_Sung]] = defaultdict(list)
-    for slot in new:
-        onsets = [note.onset for note in slot.syllable.notes]
-        heads = [
-            (index, order, *x) for index, tick in enumerate(onsets) for order, x in enumerate(rewritten.places[tick])
-        ]
-        changed = (
-            manner.everything or all_new or old.get(onsets[0]) != _printed(slot, marked) or held[onsets[0]] != onsets
-        )
-        changed |= any(element in rewritten.new for _, _, element, _ in heads)
-        shown = slot if marks else replace(slot, ends_line=False, ends_section=False)
-        for index, order, element, visit in heads:
-            singings[element].append(_Sung(None if index or order else shown, order > 0, changed, visit))
-    verses = copy.performance.verses
-    read = {x.note.element: x.note for item in copy.performance.sung for tied in item.heads for x in tied}
-    shared = {
-        (x.note.element, x.visit.onset): row
-        for item in copy.performance.sung
-        for tied in item.heads
-        for x in tied
-        for row, lyric in x.note.lyrics.items()
-        if lyric is x.lyric
-    }
-    free = sorted(verses.kept) + [row for row in range(1, 200) if row not in rows.values()]
+    singings = _singings(song, before, rewritten, marked=marked, marks=marks, everything=manner.restack or all_new)
+    heads = {(x.note.element, x.visit.onset): x for item in copy.performance.sung for tied in item.heads for x in tied}
+    free = sorted(verses.kept) + sorted(set(range(1, 2 * MAX_ROWS)) - set(rewritten.rows.values()))
+    old_words = {(x.notes[0].onset, x.text) for x in before.syllables}
     for element, sung in singings.items():
-        if not any(item.changed for item in sung):
-            continue
-        own = [free[item.visit.turn] if manner.restack else item.visit.row or free[0] for item in sung]
-        sources = [shared.get((element, item.visit.onset), row) for item, row in zip(sung, own, strict=True)]
-        alike = len({item.slot and _printed(item.slot, True) for item in sung}) == 1
-        refrain = alike and not manner.restack and len(set(sources)) == 1 and copy.options.verse is None
-        stack: dict[int, _Sung] = {}
-        for item, row in zip(sung, sources if refrain else own, strict=True):
-            other = stack.setdefault(row, item)
-            if (other.slot and _printed(other.slot, True)) != (item.slot and _printed(item.slot, True)):
-                raise RepeatsDifferError
-            stack[row] = item if item.changed else other
-        stack = {
-            row: x for row, x in stack.items() if x.changed or element not in read or row not in read[element].lyrics
-        }
-        stale = {*stack, *(verses.kept if manner.restack else ()), *copy.performance.lead.reading_rows}
-        if all(
-            item.slot is None or old.get(item.slot.syllable.notes[0].onset, "?")[0] == item.slot.syllable.text
-            for item in sung
-        ):
-            stale -= copy.performance.lead.reading_rows
-        _write_stack(element, stack, stale, rows, manner, has_words=song.has_words, with_section=marks)
+        if any(item.changed for item in sung):
+            stack = _stack(copy, sung, [heads.get((element, item.visit.onset)) for item in sung], free, manner)
+            reworded = any(
+                x.slot and (x.slot.syllable.notes[0].onset, x.slot.syllable.text) not in old_words for x in sung
+            )
+            stale = {*stack, *(verses.kept if manner.restack else ()), *(lead.reading_rows if reworded else ())}
+            _write_stack(element, stack, stale, rewritten.rows, manner, has_words=song.has_words, with_section=marks)
     _slur_melismas(song, rewritten, singings)
     sung_rows = verses.kept if copy.options.verse is None else {visit.row or free[0] for visit in copy.visits}
-    _rehome(copy, song, rewritten, {x: rows[x] for x, _ in rewritten.orphans if rows[x] not in sung_rows})
+    _rehome(
+        copy, song, rewritten, {x: row for x, _ in rewritten.orphans if (row := rewritten.rows[x]) not in sung_rows}
+    )
 
 
-def _printed(slot: Slot, marks: bool) -> tuple[object, ...]:
+def _singings(
+    song: Song, before: Song, rewritten: Rewritten, *, marked: bool, marks: bool, everything: bool
+) -> dict[Element, list[_Sung]]:
+    """List what each written note sings on each visit. Line ends were `marked`, and now get `marks`."""
+
+    def state(slot: Slot) -> tuple[object, ...]:
+        return _printed(slot, marks=marked), *(note.onset for note in slot.syllable.notes)
+
+    old = set(map(state, slots(before)))
+    singings: dict[Element, list[_Sung]] = defaultdict(list)
+    for slot in slots(song):
+        tied = [rewritten.places[note.onset] for note in slot.syllable.notes]
+        changed = everything or state(slot) not in old or any(x in rewritten.new for heads in tied for x, _ in heads)
+        shown = slot if marks else replace(slot, ends_line=False, ends_section=False)
+        for index, heads in enumerate(tied):
+            for order, (element, visit) in enumerate(heads):
+                singings[element].append(_Sung(None if index or order else shown, order > 0, changed, visit))
+    return singings
+
+
+def _stack(
+    copy: Copy, sung: list[_Sung], heads: list[Played | None], free: list[int], manner: Manner
+) -> dict[int, _Sung]:
+    """Choose the rows to write under one note. `heads` say what it sang before, and `free` are the rows to use."""
+    alike, only = len({item.printed for item in sung}) == 1, copy.performance.verses.only
+    rows = [item.visit.row or free[0] for item in sung]
+    read = {row for head in heads if head for row, lyric in head.note.lyrics.items() if lyric is head.lyric}
+    if only and not manner.alternatives:  # The other verses keep the words that they shared with this one.
+        rows = [only] * len(sung)
+    elif manner.restack or (manner.alternatives and not alike and len(set(rows)) < len(rows)):
+        rows = [free[min(item.visit.turn, MAX_ROWS - 1)] for item in sung]
+    elif alike and len(read) == 1:  # A refrain stays in the one row that all verses share.
+        rows = [*read] * len(sung)
+    stack: dict[int, _Sung] = {}
+    for item, row in zip(sung, rows, strict=True):
+        if stack.setdefault(row, item).printed != item.printed:
+            raise RepeatsDifferError
+        stack[row] = item if item.changed else stack[row]
+    there = heads[0].note.lyrics if heads[0] else {}
+    return {row: item for row, item in stack.items() if item.changed or row not in there}
+
+
+def _printed(slot: Slot, *, marks: bool) -> tuple[object, ...]:
     """Return what a slot puts on the page, whenever it is sung. `marks` counts the ends of lines and sections too."""
     syllable = slot.syllable
     return syllable.text, syllable.word_end, syllable.reading, slot.continues, marks and slot.ends_line
