@@ -48,10 +48,15 @@ class Item:
     split: str | None
 
 
+def public(folder: Path) -> list[str]:
+    """List the public corpora that are prepared."""
+    return [name for name in corpora.NAMES if name in corpora.prepared(folder)]
+
+
 def read_groups(folder: Path) -> list[list[Item]]:
     """Return all public songs in groups of duplicates, in an order that is fixed but unrelated to their content."""
     items, prints, topics = [], [], defaultdict(list)
-    for x in corpora.load(folder, corpora=corpora.NAMES, accompaniment=False):
+    for x in corpora.load(folder, corpora=public(folder), accompaniment=False):
         stratum = (x.corpus, x.song.language, x.open, x.song.has_words and x.song.has_melody)
         split = "test" if x.corpus in TEST_ONLY else frozen(x.corpus).get(id_hash(x.id))
         if x.corpus == "songbook":
@@ -123,7 +128,7 @@ def write_table(items: list[Item]) -> None:
 def print_counts(folder: Path, items: list[Item]) -> None:
     """Print a Markdown row for each corpus, then the songs with words and melody of each language."""
     print("| corpus | songs | open | melody notes | train | validation | test | rejected |\n|---" + "|--:" * 7 + "|")
-    for name in corpora.NAMES:
+    for name in public(folder):
         report = json.loads((folder / f"{name}.report.json").read_bytes())
         splits = Counter(x.split for x in items if x.corpus == name)
         counts = [report["songs"], report["open"], report["notes"], *(splits[x] for x in corpora.SPLITS)]
@@ -144,6 +149,8 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     parser.add_argument("--show", action="store_true")
     arguments = parser.parse_args()
+    if missing := set(corpora.NAMES) - set(public(arguments.folder)):
+        print(f"Not prepared, so not compared: {', '.join(sorted(missing))}.")
     found = read_groups(arguments.folder)
     items = [x for group in found for x in group]
     print(f"{sum(x.split is None for x in items):,} of {len(items):,} songs are not in the table.\n")
