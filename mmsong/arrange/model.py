@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from mmsong import languages
 from mmsong.arrange.features import MINOR, ROOTS, Features
 
 IDIOMS = {
@@ -29,10 +30,11 @@ Weights = Mapping[str, Any]
 
 
 def blend(style: str | None, language: str | None = None) -> dict[str, float]:
-    """Return each idiom's share of a style. Pop with Chinese words is Mandopop."""
+    """Return each idiom's share of a style. A language may have its own idiom for pop."""
     words = (style or "").lower().replace("'s", "").split()
     named = next((idiom for word in reversed(words) for idiom, names in IDIOMS.items() if word in names), None)
-    return {named: 1} if named else {"mandopop": 1} if language in ("zh", "yue") else POP
+    idiom = named or languages.rules(language).pop_idiom
+    return {idiom: 1} if idiom else POP
 
 
 @cache

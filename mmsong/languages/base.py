@@ -84,6 +84,8 @@ class Language(ABC):
     """How much a melodic step against the tones harms the words, from 0 (not at all) to 1."""
     tone_offset: ClassVar[int] = -1
     """Added to a tone to give its class in the melody model. Languages with different tones do not share classes."""
+    pop_idiom: ClassVar[str | None] = None
+    """The harmoniser's idiom for pop in this language, if it has its own (see `arrange.model.IDIOMS`)."""
 
     # Writing lyrics.
     bad_endings: ClassVar[Words] = frozenset()

@@ -59,6 +59,7 @@ class Chinese(Language):
     spaced = False
     clause_end = "，"
     written_name = "Chinese"
+    pop_idiom = "mandopop"
     section_names = {
         "intro": "前奏|引子",
         "verse": "主歌|第[一二三四五六七八九十0-9]+[段节節]|a段",

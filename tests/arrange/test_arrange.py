@@ -6,6 +6,7 @@ import pytest
 import mmsong
 from mmsong import Chord, Key, Line, Meter, MmsongError, Note, Song, Syllable, Track
 from mmsong.arrange import BACKINGS, add_backing, arrange, harmonise, parse_progression, sample_progression, with_chords
+from mmsong.arrange.model import blend
 from mmsong.arrange.voicing import guitar_voicing
 from mmsong.song import validate
 from mmsong.song.chords import parse_chord
@@ -100,6 +101,11 @@ def test_own_chords_stay_unless_others_are_asked_for():
     assert arrange(song).chords == [Chord("Dm")]
     assert by_bar(arrange(song, chords="auto", backing="none")) == "C F G C".split()
     assert song == tune(chords=[Chord("Dm")])
+
+
+def test_the_style_and_the_language_choose_the_idiom():
+    assert blend("country rock") == {"rock": 1}
+    assert blend("pop", "yue") == {"mandopop": 1} != blend("pop", "en") == blend(None)
 
 
 def test_a_sampled_progression_is_seeded_and_in_the_key():
