@@ -29,7 +29,7 @@ class Where:
     are not aligned. `keys_meant` says that the key signatures are ours, and not a sequencer's default.
     `all_parts` are the file's parts, and `accompaniment` has the part of each of the song's tracks. `encoding` is that
     of the words, and `lag` the ticks from a lyric to its note. `chord_events` hold the song's chords. `phrases` are a
-    game chart's, by track. `lost_verses` says that other verses stand in the stream.
+    game chart's, by track. `lost_verses` says that the stream has other verses, which were not read.
     """
 
     song: Song
