@@ -78,13 +78,15 @@ class MelodyConfig(ModelConfig):
 class MelodyDecoding:
     """How a melody is sampled and chosen. A cost of 1 stands for about one audible fault, and 0 turns a rule off.
 
-    No value was fitted to data or found by a search. The costs and the outline were set by judgement, from the faults
-    seen in engraved samples, and the numbers of candidates trade time against how well controls are met.
+    The sampling settings, `tolerance`, `stress_clash`, `weak_before_stress`, `wide_leap`, `free_repeats`, the heights'
+    costs and `syncopation_lead` were chosen among a few values, to bring the figures of `mmsong bench idiom` near those
+    of rockcorpus's validation songs. The rest were set by judgement, from the faults seen in engraved samples. The
+    numbers of candidates trade time against how well controls are met.
     """
 
-    temperature: float = 1.0
-    top_p: float = 0.95
-    candidates: int = 12  # rhythms sampled for a line, and then as many tunes in the best rhythm
+    temperature: float = 0.9
+    top_p: float = 0.99
+    candidates: int = 8  # rhythms sampled for a line, and then as many tunes in the best rhythm
     controlled_candidates: int = 32  # the same, for a line that the user gave controls
     musical: bool = True  # False drops the outline, form, cadence, breaths, scale and rhythmic grid
 
@@ -104,9 +106,9 @@ class MelodyDecoding:
     classes_per_fault: tuple[int, ...] = (2, 8, 8, 10, 10, 10, 8, 10, 10, 8, 8, 8)  # by control, as in `plans.terms`
 
     # Costs of rhythm.
-    stress_clash: float = 1.5  # a word whose stressed syllable is not on its strongest beat; half for a tie
+    stress_clash: float = 0.9  # a word whose stressed syllable is not on its strongest beat; half for a tie
     weak_word_on_downbeat: float = 0.4
-    weak_before_stress: float = 0.25  # an unstressed syllable on a stronger beat than the stress after it
+    weak_before_stress: float = 0.1  # an unstressed syllable on a stronger beat than the stress after it
     long_function_word: float = 0.5  # an article, preposition or conjunction held over a quarter, or before a rest
     rest_in_line: float = 0.2
     idle_bar: float = 1.0  # each bar beyond the first between a line's last note and the next line
@@ -115,19 +117,20 @@ class MelodyDecoding:
 
     # Costs of pitch.
     contrary_tone: float = 1.0  # an interval against the tones, times the language's `tone_weight`
+    wide_leap: float = 0.15  # each leap of a fourth or more within the line
     leap_over_octave: float = 1.5
     dissonant_leap: float = 0.5  # a tritone or a seventh
     repeated_pitch: float = 0.3  # each note of a run on one pitch, beyond `free_repeats`
-    free_repeats: int = 4
+    free_repeats: int = 7
     third_time: float = 3.0  # a third line in four with one tune and other words; less as their pitches differ
     unstable_line_end: float = 0.4  # the fourth or seventh degree in major, the second or sixth in minor
     unstable_section_end: float = 0.4  # any degree but the first, second, third or fifth
-    off_height: float = 0.3  # each semitone between the mean pitch and the planned one, beyond `height_tolerance`
-    height_tolerance: float = 1.0
+    off_height: float = 0.2  # each semitone between the mean pitch and the planned one, beyond `height_tolerance`
+    height_tolerance: float = 1.5
     offbeat_cadence: float = 0.6  # the song's last note starts off the beat
     cadence_leap: float = 0.5  # it is reached by a leap wider than a fourth
     non_chord_tone: float = 0.6  # each prominent note outside its chord, until `chord_tone_share` of them are inside
-    chord_tone_share: float = 0.7
+    chord_tone_share: float = 0.6
     next_line: float = 0.1  # each nat of the next line's loss after a rewritten one
 
     # Reusing an earlier line's tune.
@@ -145,7 +148,8 @@ class MelodyDecoding:
     changed_span: float = 2.0  # other bars than the line whose tune it takes
     broken_phrase: float = 5.0  # a section that does not fill phrases of four bars; half as much again if odd
     pace_noise: float = 0.12  # the standard deviation of a random factor on each kind of section's pace
-    syncopation_noise: float = 0.25  # the same, for its syncopation
+    syncopation_lead: float = 1.25  # a factor on the style's syncopation, since the stress rules curb it
+    syncopation_noise: float = 0.25  # as `pace_noise`, for each kind of section's syncopation
     section_paces: Mapping[str, float] = field(default_factory=lambda: {"chorus": 0.92, "bridge": 0.8})
 
     # The outline: each line's mean pitch above the middle of the range, as a share of the range.
@@ -157,7 +161,7 @@ class MelodyDecoding:
         default_factory=lambda: {"prechorus": (-0.08, -0.02, 0.04, 0.1), "bridge": (0.08, 0.0, -0.04, 0.06)}
     )
     opening_height: float = 0.7  # how far a continuation's outline moves towards the height of its opening
-    height_noise: float = 0.025  # the standard deviation of a random offset
+    height_noise: float = 0.035  # the standard deviation of a random offset
     outline_range: int = 22  # the most semitones that count as the range
 
     def __post_init__(self) -> None:

@@ -77,6 +77,7 @@ def pitch_cost(line: Line, before: Sequence[Line], song: Song, weights: MelodyDe
     longest_run, degree = max(len(list(run)) for _, run in groupby(pitches)), (pitches[-1] - key.tonic) % 12
     return (
         sum(weights.leap_over_octave * (step > 12) + weights.dissonant_leap * (step in (6, 10, 11)) for step in steps)
+        + weights.wide_leap * sum(step >= 5 for step in steps[bool(before) :])
         + weights.repeated_pitch * max(0, longest_run - weights.free_repeats)
         + weights.unstable_line_end * (degree in ((2, 8) if key.minor else (5, 11)))
         + weights.unstable_section_end * (ends_section and degree not in (0, 2, 3 if key.minor else 4, 7))

@@ -134,10 +134,10 @@ def _rhythms(
     """Draw each kind of section's pace and syncopation, around those of the style's training songs."""
     idiom = next(config.idioms[x] for x in (f"{song.style} {song.language}", song.style, "") if x in config.idioms)
     pace = idiom["pace"] * (idiom["tempo"] / song.tempos[0].bpm) ** 0.5  # A faster song has fewer syllables a beat.
-    labels = dict.fromkeys(line.section for line in song.lines)
+    labels, share = dict.fromkeys(line.section for line in song.lines), idiom["syncopation"] * decoding.syncopation_lead
     return (
         {x: pace * decoding.section_paces.get(x or "", 1) * rng.lognormal(0, decoding.pace_noise) for x in labels},
-        {x: idiom["syncopation"] * rng.lognormal(0, decoding.syncopation_noise) for x in labels},
+        {x: share * rng.lognormal(0, decoding.syncopation_noise) for x in labels},
     )
 
 

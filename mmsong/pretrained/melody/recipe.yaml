@@ -2,13 +2,16 @@ head: melody
 output: runs/melody
 data:
   corpora:
-    pop909: 1.0
-    telemelody: 1.5
-    cantopop: 2.0
-    openewld: 2.0
-    lieder: 0.6
-    freehymns: 0.8
-    openhymnal: 0.6
+    rockcorpus: 0.9
+    pop909-structure: 0.7
+    telemelody: 1.0
+    cantopop: 1.3
+    openewld: 1.0
+    pg-scores: 1.5
+    pdsa-tunes: 1.5
+    lieder: 0.3
+    freehymns: 0.4
+    openhymnal: 0.25
   folder: null
   languages:
   - en
@@ -16,6 +19,8 @@ data:
   - yue
   - de
   open_only: true
+  songs: null
+  package: null
 description: The shipped melody model, with every control optional, and its VQ-VAE
 model:
   conditions:
@@ -30,20 +35,33 @@ model:
   - form
   - song
   - clock
+  - chord
+  - bars
+  - echo
   - features
 task:
-  feature_share: 0.2
+  feature_share: 0.12
   repeats: 0.7
+  joined: 0.2
+  also_as:
+    rock: pop
+  words:
+    pop909-structure: zh
+    rockcorpus: en
+  start_from: runs/melody-0.1.0
 train:
-  steps: 20000
-  minutes: 44.0
+  steps: 1500
+  minutes: null
   batch_tokens: 3072
+  batches: 1
   optimizer: muon
-  learning_rate: 0.004
+  device: auto
+  precision: auto
+  learning_rate: 0.0025
   final_rate: 0.02
   warmup_steps: 50
   weight_decay: 0.1
   adam_beta2: 0.98
   max_grad_norm: 1.0
-  evaluations: 12
+  evaluations: 4
   seed: 0

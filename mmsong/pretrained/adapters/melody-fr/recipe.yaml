@@ -1,5 +1,5 @@
 head: melody-adapter
-output: runs/fr-all-lora
+output: runs/melody-fr
 data:
   corpora:
     lieder: 1.0
@@ -20,6 +20,7 @@ train:
   batch_tokens: 1024
   batches: 1
   optimizer: adamw
+  device: auto
   precision: auto
   learning_rate: 0.0015
   final_rate: 0.02
