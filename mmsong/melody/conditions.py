@@ -1,4 +1,4 @@
-"""The table of the model's conditions. To add one, add a row here and fill its column in `inputs`.
+"""The table of the model's conditions. To add one, add a row here and fill its column in `inputs` or `surroundings`.
 
 A condition is a class number, or `ABSENT`. A token takes the conditions of its syllable. It takes those from
 `meter` on, which change from token to token, from the cursor just after it. Training and writing read the same

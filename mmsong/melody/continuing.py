@@ -30,6 +30,8 @@ _RANGE = 17
 """The semitones that a continuation may span, if its opening spans fewer."""
 _MELISMA_NOTE, _PHRASE_END = 0.6, 1.5
 """Costs in laying words on a wordless opening: of a note without its own syllable, and the gain of a long line end."""
+_VELOCITY = Note(0, 1, 60).velocity
+"""The velocity of the notes that the model writes."""
 _MANNER = [NAMES.index(name) for name in ("AA", "MCD", "Align")]
 
 
@@ -38,8 +40,6 @@ def with_opening(start: Song, lyrics: Song) -> tuple[Song, list[Line]]:
 
     Words that the opening already has are matched to the start of the lyric, or else are sung before it.
     """
-    if not start.has_melody:
-        raise MmsongError("the song to continue has no melody. Give one with notes.")
     groups = [syllable.notes for syllable in start.syllables]
     if start.has_words:
         theirs, ours = ([wording(Line([x])) for x in song.syllables] for song in (start, lyrics))
@@ -50,7 +50,12 @@ def with_opening(start: Song, lyrics: Song) -> tuple[Song, list[Line]]:
             return replace(lyrics, lines=sung + lyrics.lines), own
     if not start.has_words or "".join(ours[: len(groups)]) != "".join(theirs):
         groups = _groups(start, lyrics)
-    firsts = accumulate((len(line.syllables) for line in lyrics.lines), initial=0)
+    if len(groups) >= len(lyrics.syllables):
+        raise MmsongError("the opening already sings the whole lyric, so there is nothing to write. Give more words.")
+    firsts = list(accumulate((len(line.syllables) for line in lyrics.lines), initial=0))
+    # The opening fixes its own bars, so a chord sheet's instrumental bars have no place in it.
+    timed = zip(lyrics.lines, firsts, strict=False)
+    lyrics = replace(lyrics, lines=[replace(x, lead_in=()) if first < len(groups) else x for x, first in timed])
     lines = [
         replace(
             line,
@@ -82,7 +87,7 @@ def _groups(start: Song, lyrics: Song) -> list[list[Note]]:
     if not endings:
         raise MmsongError(
             f"the opening has {len(notes)} notes, and the lyric's {len(lyrics.syllables)} syllables leave nothing to "
-            "write. Give more words, or put these on the tune with `mmsong lyrics TUNE --draft LYRICS`."
+            "write. Give more words, or put these on the tune with the lyric writer's `draft=`."
         )
     groups, rest = [], notes
     for line, size in zip(lyrics.lines, min(endings)[1], strict=False):
@@ -94,6 +99,8 @@ def _groups(start: Song, lyrics: Song) -> list[list[Note]]:
 
 def opening_plan(start: Song, plan: Plan) -> Plan:
     """Combine the user's plan with the key, metre and tempo at the opening's end, and a range around its notes."""
+    if not start.has_melody:
+        raise MmsongError("the song to continue has no melody. Give one with notes.")
     last = replace(start, meters=start.meters[-1:], tempos=start.tempos[-1:])
     return plan_within(last, plan, [len(start.lines)], _RANGE)
 
@@ -140,11 +147,13 @@ def carry_on(opening: Song, pipeline: MelodyPipeline, report: Callable[[int], No
         tunes, harmonise=harmonise, open_from=round_up(context[-1].notes[-1].end, pipeline.bar)
     )
     lines = [pipeline.in_ticks(line, quarter) for line in tunes]
+
+    def as_loud(note: Note) -> Note:
+        return replace(note, velocity=min(127, max(1, note.velocity * velocity // _VELOCITY)))
+
     song = replace(
         opening,
-        lines=[
-            map_notes(x, lambda n: replace(n, velocity=min(127, max(1, n.velocity * velocity // 80)))) for x in lines
-        ],
+        lines=[map_notes(line, as_loud) for line in lines],
         chords=[replace(chord, onset=chord.onset * quarter // pipeline.grid) for chord in chords],
         keys=opening.keys if opening.keys and not opening.guessed & {"key", "mode"} else plan.song.keys,
         meters=opening.meters or plan.song.meters,

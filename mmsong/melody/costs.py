@@ -43,7 +43,7 @@ def rhythm_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: Mel
         if said.pos in ("DET", "ADP", "CCONJ") and said.stress == 0:
             lingers = following - start > song.ticks_per_quarter or following > first.notes[-1].end
             cost += weights.long_function_word * lingers
-    marked = (weight for weight, syllable in zip(heard, line.syllables, strict=True) if syllable.chords)
+    marked = (weight for weight, syllable in zip(heard, line.syllables, strict=True) if any(syllable.chords))
     return cost + weights.offbeat_chord * sum(max(0, _STRONG_BEAT - weight) for weight in marked)
 
 

@@ -4,7 +4,7 @@ Times are in tokenizer steps, and chord symbols are in the song's own key.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -12,30 +12,27 @@ from mmsong.arrange.harmoniser import find_chords
 from mmsong.arrange.progressions import Progression, cycle, parse_progression
 from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
+from mmsong.melody.sheets import OPEN, section_symbols
 from mmsong.melody.surroundings import Changes, anchor
 from mmsong.plans import Plan
 from mmsong.song import Bar, Chord, Key, Line, Song
 from mmsong.song.beats import heard_ticks
-from mmsong.song.chords import NO_CHORD, parse_chord, transpose_chord
+from mmsong.song.chords import NO_CHORD, sheet_symbols, transpose_chord
 from mmsong.song.sections import match_lines, section_spans
 
-_OPEN = Chord("")
+_OPEN = Chord(OPEN)
 """Marks the start of a section that was given no chords."""
 
 
-def sheet_symbols(song: Song) -> list[str]:
-    """Return the chords that a chord sheet puts on a song's words, in order."""
-    return [x for line in song.lines for chords in (line.lead_in, *(s.chords for s in line.syllables)) for x in chords]
+def typed_symbols(plan: Plan) -> list[str]:
+    """Return the chords that a plan spells out, in order."""
+    texts = [text for text in plan.chords.values() if text not in ("auto", "none")]
+    return symbols_of(dict(enumerate(map(parse_progression, texts))))
 
 
 def symbols_of(progressions: dict[int, Progression]) -> list[str]:
     """Return the chords of each section's progression, in order."""
     return [symbol for progression in progressions.values() for bar in progression for symbol in bar]
-
-
-def without_sheet(line: Line) -> Line:
-    """Return a line without a chord sheet's chords."""
-    return replace(line, lead_in=(), syllables=[replace(syllable, chords=()) for syllable in line.syllables])
 
 
 def section_progressions(words: Song, plan: Plan, other: Song | None) -> dict[int, Progression]:
@@ -50,12 +47,10 @@ def section_progressions(words: Song, plan: Plan, other: Song | None) -> dict[in
 
 def _progressions_of(other: Song, words: Song, key: Key | None) -> dict[int, Progression]:
     """Give each section of the words the bars of its counterpart in a song, transposed to the signature of `key`."""
+    if not other.chords:
+        return _progressions_of_sheet(other, words)
     shift = (key.fifths - other.key.fifths) * 7 % 12 if key and other.key else 0
     firsts = [lines.start for _, lines, _ in section_spans(words)]
-    if not other.chords:
-        if not (symbols := sheet_symbols(other)):
-            raise MmsongError("the song of `chords=` has no chord symbols. `mmsong arrange` can find some for it.")
-        return dict.fromkeys(firsts, tuple([transpose_chord(symbol, shift, key)] for symbol in symbols))
     onsets = [chord.onset for chord in other.chords]
     symbols = [NO_CHORD, *(transpose_chord(chord.symbol, shift, key) for chord in other.chords)]
     bars, quarter = list(other.bars(max(other.end, onsets[-1] + 1))), other.ticks_per_quarter
@@ -75,17 +70,15 @@ def _progressions_of(other: Song, words: Song, key: Key | None) -> dict[int, Pro
     return {i: between(at, next((x for x in stops if x > at), float("inf"))) or whole for i, at in starts.items()}
 
 
-def key_of_chords(symbols: Iterable[str]) -> Key | None:
-    """Return the key whose scale holds most of the chord tones, for choice with the first chord as its tonic."""
-    chords = [chord for symbol in symbols if (chord := parse_chord(symbol))]
-
-    def fit(key: Key) -> float:
-        tonic = [chord.root == key.tonic and (3 in chord.intervals) == key.minor for chord in chords]
-        scale = key.scale | {(key.tonic + 11) % 12} if key.minor and any(tonic) else key.scale
-        foreign = sum(len(chord.pitch_classes - scale) for chord in chords) / len(chords)
-        return 0.2 * tonic[0] + 0.1 * tonic[-1] + 0.1 * any(tonic) - 2 * foreign - 0.01 * key.minor
-
-    return max((Key.from_tonic(x, minor) for minor in (False, True) for x in range(12)), key=fit) if chords else None
+def _progressions_of_sheet(sheet: Song, words: Song) -> dict[int, Progression]:
+    """Give each section of the words the chords of its counterpart in a chord sheet, a bar each."""
+    if not (everything := [symbol for symbol in sheet_symbols(sheet) if symbol != OPEN]):
+        raise MmsongError("the song of `chords=` has no chord symbols. `mmsong arrange` can find some for it.")
+    sheet = labelled(sheet)
+    theirs = [section_symbols(sheet, lines) for _, lines, _ in section_spans(sheet) for _ in lines]
+    matches = match_lines(words, sheet)
+    found = {x.start: theirs[matches[x.start]] if any(theirs) else everything for _, x, _ in section_spans(words)}
+    return {first: [[symbol] for symbol in symbols] for first, symbols in found.items() if symbols}
 
 
 class ChordPlan:
@@ -143,7 +136,8 @@ class ChordPlan:
         The chords of an opening hold only up to step `open_from`.
         """
         song = replace(self.song, lines=[*lines])
-        chords = self._from_sheet(song) if self.on_syllables else [x for x in self.chords if x.onset < song.end]
+        from_sheet = self._from_sheet(song) if self.on_syllables else []
+        chords = [x for x in self.chords if x.onset < (from_sheet[0].onset if from_sheet else song.end)] + from_sheet
         if open_from and chords and not (self.progressions or self.on_syllables):
             chords.append(
                 replace(

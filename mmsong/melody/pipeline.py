@@ -13,8 +13,9 @@ from mmsong.melody.conditions import select
 from mmsong.melody.config import MelodyDecoding
 from mmsong.melody.constraints import LineConstraints, TimeWindow
 from mmsong.melody.decoding import Decoder, Hypothesis, Job
-from mmsong.melody.harmony import ChordPlan, without_sheet
+from mmsong.melody.harmony import ChordPlan
 from mmsong.melody.planner import ResolvedPlan
+from mmsong.melody.sheets import without_sheet
 from mmsong.melody.surroundings import Relation, Surroundings, anchor, find_answer, likeness, shape
 from mmsong.melody.timeline import Timeline
 from mmsong.metrics.attributes import NAMES
@@ -121,7 +122,7 @@ class MelodyPipeline:
         )
 
     def in_ticks(self, line: Line, ticks_per_quarter: int) -> Line:
-        """Convert a line from tokenizer steps to a song's ticks. A chord sheet's chords have done their work."""
+        """Convert a line from tokenizer steps to a song's ticks, and drop a chord sheet's chords from it."""
 
         def convert(note: Note) -> Note:
             onset, end = (step * ticks_per_quarter // self.grid for step in (note.onset, note.end))

@@ -10,8 +10,8 @@ from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
 from mmsong.melody import form
 from mmsong.melody.config import MelodyConfig, MelodyDecoding
-from mmsong.melody.harmony import key_of_chords
 from mmsong.melody.inputs import normal_shift
+from mmsong.melody.sheets import key_of_chords
 from mmsong.metrics.attributes import NAMES
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps

@@ -50,9 +50,13 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
         )
     if not numbers or not all(1 <= number <= len(kept.lines) for number in numbers):
         raise MmsongError(f"give `lines=` with the lines to rewrite, from 1 to {len(kept.lines)}.")
-    lines = []
-    for number, (old, new) in enumerate(zip(kept.lines, lyrics.lines, strict=True), 1):
-        syllables = new.syllables
+    pairs = list(zip(kept.lines, lyrics.lines, strict=True))
+    labels = [old if new.section is None else new for old, new in pairs]
+    lines = [Line(new.syllables, x.section, x.section_start) for new, x in zip(lyrics.lines, labels, strict=True)]
+    song = replace(kept, lines=lines, language=lyrics.language, title=lyrics.title or kept.title)
+    numbers = {other + 1 for number in numbers for other in _returns(song, number - 1)}
+    for number, (old, new) in enumerate(pairs, 1):
+        syllables = _without_notes(new).syllables
         if number not in numbers and (old.text == new.text or len(old.syllables) != len(syllables)):
             if wording(old) != wording(new):
                 raise MmsongError(
@@ -62,12 +66,8 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
             syllables = old.syllables
         elif number not in numbers:
             syllables = _with_notes_of(old, new).syllables
-        label = old if new.section is None else new
-        lines.append(Line(syllables, label.section, label.section_start))
-    song = replace(kept, lines=lines, language=lyrics.language, title=lyrics.title or kept.title).copy()
-    for index in {other for number in numbers for other in _returns(song, number - 1)}:
-        song.lines[index] = _without_notes(song.lines[index])
-    return song
+        song.lines[number - 1].syllables = syllables
+    return song.copy()
 
 
 def _returns(song: Song, index: int) -> list[int]:
@@ -83,7 +83,7 @@ def _returns(song: Song, index: int) -> list[int]:
 
 def kept_plan(kept: Song, words: Song, plan: Plan, numbers: Collection[int]) -> Plan:
     """Combine the user's plan with the kept song's. A line's controls hold wherever it returns."""
-    if set(plan.chords.values()) - {"auto"}:
+    if set(plan.chords.values()) - {"auto", "auto" if kept.chords else "none"}:
         raise MmsongError("the song that is kept has its own chords. Change them first, with `mmsong arrange`.")
     lines = {other + 1: plan.lines[n] for n in numbers if n in plan.lines for other in _returns(words, n - 1)}
     within = plan_within(kept, replace(plan, lines=lines | plan.lines), numbers, _RANGE)

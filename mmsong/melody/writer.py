@@ -10,24 +10,22 @@ import numpy as np
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.generation import ModelRegistry, Progress, Writer, checked, load_once
-from mmsong.melody import backend, continuing, harmony, rewriting, scoring
+from mmsong.melody import backend, continuing, rewriting, scoring
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import DECODINGS, MelodyDecoding
 from mmsong.melody.decoding import Decoder, Job
 from mmsong.melody.inputs import syllable_conditions
 from mmsong.melody.model import MelodyModel
 from mmsong.melody.pipeline import MelodyPipeline
-from mmsong.melody.planner import resolve_plan, with_labels, with_sheet_settings
+from mmsong.melody.planner import resolve_plan, with_labels
+from mmsong.melody.request import make_request
 from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
-from mmsong.plans import Plan, plan_like
+from mmsong.plans import Plan
 from mmsong.song import Song, validate
 from mmsong.song.transforms import shift_key
 
 logger = logging.getLogger(__name__)
-
-MAX_LINE_SYLLABLES = 100
-_CREDITS_OF_WORDS = ("lyricist", "writer", "copyright", "rights")
 
 
 class MelodyWriter(Writer[MelodyModel]):
@@ -133,27 +131,13 @@ class MelodyWriter(Writer[MelodyModel]):
             temperature=preset.temperature if temperature is None else temperature,
             top_p=preset.top_p if top_p is None else top_p,
         )
-        words, over = _words(self.read_lyrics(lyrics, language)), chords if isinstance(chords, Song) else None
+        given, over = self.read_lyrics(lyrics, language), chords if isinstance(chords, Song) else None
         options = {"key": key, "meter": meter, "tempo": tempo, "range": range, "emotion": emotion, "style": style}
         asked = Plan.parse(options | {"chords": "auto" if over else chords}).over(plan or Plan())
-        if keep or over or set(asked.chords.values()) - {"auto"}:
-            words = replace(words, lines=list(map(harmony.without_sheet, words.lines)))
-        base, opening = keep, None
-        if keep:
-            words = rewriting.with_words(keep, words, lines or ())
-            asked = rewriting.kept_plan(
-                keep, words, replace(asked, chords={"": "song"}) if over else asked, lines or ()
-            )
-        elif continue_from:
-            words, sung = continuing.with_opening(continue_from, words)
-            base = opening = replace(continue_from, lines=sung, language=words.language)
-            asked = continuing.opening_plan(continue_from, asked)
-        if pattern := like or features:
-            asked = asked.over(plan_like(pattern, words))
-        progressions = harmony.section_progressions(with_labels(words, asked), asked, over)
-        asked = with_sheet_settings(
-            asked, over or words, [*harmony.symbols_of(progressions), *harmony.sheet_symbols(words)]
+        request = make_request(
+            given, asked, over=over, pattern=like or features, keep=keep, lines=lines or (), start=continue_from
         )
+        words, asked, opening, base = request.words, request.plan, request.opening, keep or request.opening
         model = self._int8_copy(self.model_for(words.language))
         _check_supported(model, words, asked, features)
         config, seeds, prosody = model.config, self.seeds(seed, count), languages.analyse(words)
@@ -164,7 +148,7 @@ class MelodyWriter(Writer[MelodyModel]):
 
         def take(seed: int, report: Callable[[int], None]) -> Job[Song]:
             rng = np.random.default_rng(seed)
-            plan = resolve_plan(words, asked, progressions, config, settings, rng)
+            plan = resolve_plan(words, asked, request.progressions, config, settings, rng)
             if keep:
                 plan = rewriting.with_old_outline(plan, keep, asked)
             elif opening:
@@ -208,30 +192,6 @@ class MelodyWriter(Writer[MelodyModel]):
         select(without)
         [losses] = scoring.line_losses(self.model_for(song.language), [song], without)
         return [(float(nats), int(tokens)) for nats, tokens in losses]
-
-
-def _words(song: Song) -> Song:
-    """Return the words to set, with their sections and credits but without any notes."""
-    lines = [
-        replace(line, syllables=sung)
-        for line in song.lines
-        if (sung := [replace(syllable, notes=[]) for syllable in line.syllables if syllable.text])
-    ]
-    if not lines:
-        raise MmsongError("there are no words to set. Give a lyric with one sung line on each line.")
-    for number, line in enumerate(lines, 1):
-        if len(line.syllables) > MAX_LINE_SYLLABLES:
-            raise MmsongError(
-                f"line {number} has {len(line.syllables)} syllables, and the limit is {MAX_LINE_SYLLABLES}. "
-                "Break it where a singer would breathe."
-            )
-    credits = {name: text for name, text in song.metadata.items() if name in _CREDITS_OF_WORDS}
-    words = Song(lines, song.language, title=song.title, emotion=song.emotion, metadata=credits)
-    return (
-        words
-        if song.has_melody or song.accompaniment
-        else replace(words, keys=song.keys, meters=song.meters, tempos=song.tempos)
-    )
 
 
 def _check_supported(model: MelodyModel, words: Song, plan: Plan, features: Song | None) -> None:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from mmsong.song.song import Song
 from mmsong.song.theory import Key
 
 NO_CHORD = "N.C."
@@ -121,6 +122,11 @@ def _parse_degrees(text: str, quality: str) -> tuple[Degree, ...] | None:
         else:
             degrees.append(Degree("alter" if step in steps and word != "add" else "add", int(step), alter))
     return tuple(degrees)
+
+
+def sheet_symbols(song: Song) -> list[str]:
+    """Return the chords that a chord sheet puts on a song's words, in order."""
+    return [x for line in song.lines for chords in (line.lead_in, *(s.chords for s in line.syllables)) for x in chords]
 
 
 def is_chord(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mmsong.errors import MmsongError
-from mmsong.song.chords import shift_chord, transpose_chord
+from mmsong.song.chords import sheet_symbols, shift_chord, transpose_chord
 from mmsong.song.song import Chord, Line, Note, Song
 from mmsong.song.theory import Key
 
@@ -15,6 +15,12 @@ logger = logging.getLogger(__name__)
 def map_notes(line: Line, change: Callable[[Note], Note]) -> Line:
     """Return a copy of a line with `change` applied to each note."""
     return replace(line, syllables=[replace(x, notes=list(map(change, x.notes))) for x in line.syllables])
+
+
+def map_sheet(line: Line, change: Callable[[str], str]) -> Line:
+    """Return a copy of a line with `change` applied to each of a chord sheet's symbols."""
+    syllables = [replace(x, chords=tuple(map(change, x.chords))) for x in line.syllables]
+    return replace(line, syllables=syllables, lead_in=tuple(map(change, line.lead_in)))
 
 
 def shift_line(line: Line, semitones: int = 0, ticks: int = 0) -> Line:
@@ -38,7 +44,7 @@ def transpose(song: Song, semitones: int | None = None, *, key: str | None = Non
     song = song.copy()
     tracks = [track for track in song.accompaniment if not track.drums]
     pitches = [note.pitch for notes in (song.notes, *(track.notes for track in tracks)) for note in notes]
-    if not pitches and not song.chords:
+    if not (pitches or song.chords or sheet_symbols(song)):
         raise MmsongError("there is nothing to transpose. Give a song with notes or chords.")
     old = song.key or Key()
     if semitones is None:
@@ -61,7 +67,7 @@ def transpose(song: Song, semitones: int | None = None, *, key: str | None = Non
             return transpose_chord(chord.symbol, semitones)
         return shift_chord(chord.symbol, fifths(next((x for x in song.keys[::-1] if x.onset <= chord.onset), old)))
 
-    song.lines = [shift_line(line, semitones) for line in song.lines]
+    song.lines = [map_sheet(shift_line(line, semitones), lambda x: move(Chord(x))) for line in song.lines]
     for track in tracks:
         track.notes = [replace(note, pitch=note.pitch + semitones) for note in track.notes]
     song.chords = [replace(chord, symbol=move(chord)) for chord in song.chords]

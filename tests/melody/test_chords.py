@@ -7,7 +7,7 @@ import tiny
 
 from mmsong import Key, MmsongError
 from mmsong.formats import text
-from mmsong.melody.harmony import key_of_chords
+from mmsong.melody.sheets import key_of_chords
 from mmsong.melody.surroundings import anchor
 from mmsong.plans import Plan
 from mmsong.song import Chord
@@ -69,6 +69,64 @@ def test_a_rewritten_line_hears_the_chords_that_stay(writer):
     assert [song.chords for song in again] == [song.chords for song in songs]
     assert again[0].notes != again[1].notes
     assert writer.write(WORDS, keep=tiny.walk(WORDS), lines=[2], seed=1).chords == []
+
+
+SHEET = """[Verse]
+The [G]river keeps the [D]moon
+And [Em]gives it back by [C]day
+[Chorus]
+[Am]Carry me over the [D7]water
+"""
+UNMARKED = "[Verse]\nThe morning finds me here\nAnd I have gone so far away\n[Bridge]\nOnly the stones will remember"
+IN_G, IN_A = "G D Em C Am D7".split(), "A E F#m D Bm E7".split()
+
+
+def symbols(song):
+    return [chord.symbol for chord in song.chords]
+
+
+def test_a_sheets_later_verse_takes_the_first_verses_chords_and_a_new_section_is_harmonised(writer):
+    song = writer.write(SHEET + UNMARKED, seed=1)
+    assert symbols(song)[:10] == [*IN_G, *IN_G[:4]]
+    assert any(chord.onset >= song.lines[-1].notes[0].onset for chord in song.chords)
+
+
+@pytest.mark.parametrize(
+    ("head", "key", "wanted"),
+    [("", "A", IN_A), ("{key: G}\n", "A", IN_A), ("Key: A\nCapo 2\n", None, IN_A), ("", "Em", IN_G), ("", None, IN_G)],
+)
+def test_a_sheets_chords_follow_the_key(writer, head, key, wanted):
+    song = writer.write(head + SHEET, key=key, seed=1)
+    assert symbols(song) == wanted and song.key.fifths == Key.parse(wanted[0]).fifths
+
+
+def test_a_key_that_a_sheet_opens_in_does_not_move_it(writer):
+    assert symbols(writer.write("[D]River [C]keeps the [G]moon", key="D", seed=1)) == ["D", "C", "G"]
+
+
+def test_a_sheet_serves_each_section_with_its_counterparts_chords(writer):
+    song = writer.write(WORDS, chords=text.parse(SHEET), key="A", seed=1)
+    assert (by_bar(song, 0, 2), by_bar(song, 1, 2)) == (["A", "E"], ["Bm", "E7"])
+    song = writer.write(SHEET, plan=Plan.parse({"sections": {"chorus": {"chords": "Cmaj7"}}}), seed=1)
+    assert (by_bar(song, 0, 2), by_bar(song, 1, 1)) == (["G", "D"], ["Cmaj7"])
+
+
+def test_chords_and_another_song_agree_on_the_key(writer):
+    other = writer.write("The river keeps the moon", key="A", chords="none", seed=1)
+    assert writer.write(WORDS, like=other, chords="Eb Bb Cm Ab", seed=1).key.name == "Eb"
+    assert symbols(writer.write(SHEET, like=other, seed=1)) == IN_A
+    assert symbols(writer.write("[Intro]\n[C] [Em] [D]\n\n" + SHEET, continue_from=other, seed=1)) == IN_A
+    with pytest.raises(MmsongError, match="the opening is in A"):
+        writer.write(WORDS, continue_from=other, chords="Eb Bb Cm Ab")
+    with pytest.raises(MmsongError, match="nothing to write"):
+        writer.write(other, continue_from=other)
+    assert writer.write(other, keep=other, lines=[1], chords="none", seed=1).chords == []
+
+
+def test_a_chorus_line_that_is_reworded_everywhere_needs_naming_only_once(writer):
+    words = "[Chorus]\nCarry me home\n[Verse]\nThe river keeps the moon\n[Chorus]\nCarry me home"
+    song = writer.write(words.replace("Carry", "Oh carry"), keep=writer.write(words, seed=1), lines=[1], seed=2)
+    assert [line.text for line in song.lines[::2]] == ["Oh carry me home"] * 2
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ from metrics.made import sung, written
 
 import mmsong
 from mmsong import Key, MmsongError, Note
+from mmsong.formats import text
 from mmsong.song import Chord, Track
+from mmsong.song.chords import sheet_symbols
 from mmsong.song.transforms import transpose
 
 SONG = replace(
@@ -63,3 +65,9 @@ def test_the_command_transposes_a_file_into_its_own_format(cli, tmp_path, suffix
     assert cli("convert", old, new, "--transpose", -3).code == 0
     assert facts(mmsong.read(new)) == facts(transpose(mmsong.read(old), key="A"))
     assert mmsong.read(new).notes[0].pitch == 57
+
+
+@pytest.mark.parametrize("head", ["", "{key: G}\n"])
+def test_a_chord_sheet_is_transposed(head):
+    sheet = transpose(text.parse(head + "[Em] [C]\nThe [G]river keeps the [D/F#]moon"), 2)
+    assert sheet_symbols(sheet) == ["F#m", "D", "A", "E/G#"]
