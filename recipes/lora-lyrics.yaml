@@ -7,7 +7,7 @@ data:
 model:
   styles: {pop: Song lyrics}
   context: 56
-task: {rank: 8, full: false, validation_tokens: 1500, report_tokens: 3000}
+task: {rank: 8, full: false, uncued: 0.15, validation_tokens: 1500, report_tokens: 3000}
 train:
   steps: 200
   batch_tokens: 384

@@ -23,9 +23,9 @@ task:
   validation_tokens: 1000
   report_tokens: 1500
 train:
-  steps: 520
+  steps: 600
   batch_tokens: 384
   learning_rate: 1.2e-3
   warmup_steps: 12
   adam_beta2: 0.98
-  evaluations: 1
+  evaluations: 2

@@ -20,8 +20,8 @@ from mmsong.lyrics.ranker import Reading
 from mmsong.modeling.quantization import quantize_int8
 
 _MORE_SLOTS = 5
-_DEPTHS = (0.5, 0.75)
-"""The layers whose states the ranker reads, as shares of the model's depth."""
+_DEPTHS = (0.625, 0.75)
+"""The layers whose states the ranker reads, as shares of the depth. Of seven tried, these predicted marks best."""
 
 
 class Backend:

@@ -81,22 +81,22 @@ class LyricDecoding:
     All values were set by hand, by reading what the GPT-2 model wrote. None was fitted to a benchmark.
     """
 
-    temperature: float = 0.9
+    temperature: float = 0.75
     top_p: float = 0.95
     top_k: int = 200
     """How many of the likeliest allowed tokens are sampled from."""
-    candidates: int = 16
+    candidates: int = 32
     """How many hypotheses grow at once."""
-    fluency: float = 0.35
+    rhyme_candidates: int = 96
+    """The same for a line that closes a rhyme, since few hypotheses reach a place where a rhyme word is natural."""
+    fluency: float = 0.25
     """The weight of a growing hypothesis's likelihood. The rest goes to the probability that the constraints allow."""
-    max_lag: float = 3.0
+    max_lag: float = 5.0
     """How far a hypothesis may fall behind the leader before a copy of a better one replaces it."""
     nats_per_slot: float = 1.3
     """The usual loss of a syllable, which is added back so that hypotheses of different lengths compare."""
-    hint_temperature: float = 1.2
-    """The temperature for the rhyme word that each hypothesis writes toward."""
 
-    reranked: int = 10
+    reranked: int = 14
     """How many finished hypotheses are read again and ranked."""
     ranker: float = 10.0
     """The worth of one of the learned ranker's marks. At 0, or without a ranker, the next three rank the lines."""
@@ -107,7 +107,7 @@ class LyricDecoding:
     pause: float = 1.5
     next_line: float = 0.5
     """The weight of the log-likelihood of the line after, if that has its words already."""
-    rounds: int = 3
+    rounds: int = 2
     """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`."""
     poor_mark: float = 0.9
     poor_ending: float = -9.5
@@ -120,6 +120,8 @@ class LyricDecoding:
     """The cost of an article or a preposition on a strong beat."""
     rest_in_word: float = 2.0
     comma_without_rest: float = 0.7
+    tag: float = 3.0
+    """The cost of a comma before the last syllable, which mostly pads a finished line with a word such as "then"."""
     tones: tuple[float, float] = (-0.2, 1.2)
     """The cost of a tone that moves with the melody, and of one that moves against it."""
     line_endings: bool = True
@@ -155,7 +157,7 @@ class LyricDecoding:
     enough_rhymes: float = 40.0
     unusual_rhyme: float = 3.0
     """The cost of rhyming on a word that ends no training line. It falls with the square root of the count."""
-    function_rhyme: float = 1.2
+    function_rhyme: float = 0.4
     """The cost of rhyming on a function word."""
     identical_rhyme: float = 3.0
     """The cost of a rhyme whose last syllable is the same, as in "day" and "today"."""

@@ -76,13 +76,13 @@ class Constraints:
                 tokens = costs[word] + vocabulary.later.opening(self.word_costs((*line.words, word), slot))
                 if vocabulary.spaced and not vocabulary.dangling[word]:
                     pause = 0 if self.phrase.rests[slot] else self.decoding.comma_without_rest
-                    tokens[vocabulary.comma] = costs[word] + pause
+                    tokens[vocabulary.comma] = costs[word] + pause + self.decoding.tag * (slot == len(self.phrase) - 1)
         under, going_on = spelling.under[line.piece], dict[int, float]()
         for longer in under:
             for token in spelling.ids[longer][len(line.piece) :][:1]:
                 going_on[token] = min(going_on.get(token, np.inf), costs[longer])
         tokens[list(going_on)] = list(going_on.values())
-        return tokens - costs[under].min()
+        return tokens - (costs[under] + spelling.detour[under] * (len(line.piece) == 1)).min()
 
     def advance(self, line: Hypothesis, token: int, score: float) -> Hypothesis:
         """Add a token and its score to a hypothesis."""

@@ -70,13 +70,12 @@ class LineCosts:
         for line in recent:
             anywhere[list(line)] += decoding.recent_word * vocabulary.content[list(line)]
             ending[line[-1]] += decoding.recent_ending
-        self.ending = anywhere + ending + last_costs(vocabulary, phrase, decoding, first_slot)
-        """The whole cost of each word as the last."""
-        wanted = vocabulary.syllables[self.ending < self.ending.min() + decoding.last_resort / 2]
+        ending += anywhere + last_costs(vocabulary, phrase, decoding, first_slot)
+        wanted = vocabulary.syllables[ending < ending.min() + decoding.last_resort / 2]
         self._by_slot = {}
         for slot in range(first_slot, len(phrase)):
             left = len(phrase) - slot - vocabulary.syllables
-            costs = np.where(left == 0, self.ending, anywhere + fit_costs(vocabulary, phrase, slot, decoding))
+            costs = np.where(left == 0, ending, anywhere + fit_costs(vocabulary, phrase, slot, decoding))
             costs[(left > 0) & (left < wanted.min(initial=len(phrase)))] += decoding.last_resort  # No rhyme would fit.
             self._by_slot[slot] = costs
         if not first_slot:

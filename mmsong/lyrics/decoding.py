@@ -11,7 +11,7 @@ from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.config import LyricDecoding
 from mmsong.lyrics.constraints import Constraints, Hypothesis
 from mmsong.lyrics.inputs import Passage
-from mmsong.lyrics.lexicon import Costs, Vocabulary
+from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.ranker import Ranker
 from mmsong.lyrics.tokenizer import EncodedLine
 
@@ -26,16 +26,16 @@ class Decoder:
         self.model, self.tree, self.reader = backend.model, TreeKVCache(backend), TreeKVCache(backend)
 
     def search(
-        self, passage: Passage, constraints: Constraints, aim: Costs | None, following: Sequence[EncodedLine] = ()
+        self, passage: Passage, constraints: Constraints, count: int, following: Sequence[EncodedLine] = ()
     ) -> list[Hypothesis]:
         """Return ways to finish the passage's last line, best first.
 
-        With `aim`, each heads for a last word that is cheap in it. They must also lead into the `following` lines.
+        Each round samples `count` hypotheses. They must also lead into the `following` lines.
         """
         decoding, found = self.decoding, dict[tuple[int, ...], tuple[Hypothesis, bool]]()
         rank = self._rank_by_marks if self.model.ranker and decoding.ranker else self._rank_by_likelihood
         for _ in range(decoding.rounds):
-            new = {x.words: x for x in self.sample(passage, constraints, aim) if x.words not in found}
+            new = {x.words: x for x in self.sample(passage, constraints, count) if x.words not in found}
             if lines := list(new.values())[: decoding.reranked]:
                 leads = self._leads(passage, lines, following)
                 for (line, good), lead in zip(rank(passage, lines), leads, strict=True):
@@ -44,13 +44,11 @@ class Decoder:
                 break
         return sorted((line for line, _ in found.values()), key=lambda line: -line.score)
 
-    def sample(self, passage: Passage, constraints: Constraints, aim: Costs | None) -> list[Hypothesis]:
+    def sample(self, passage: Passage, constraints: Constraints, count: int) -> list[Hypothesis]:
         """Sample whole lines, best first. One that falls far behind is replaced by a copy of a better one."""
         decoding, opening, slots = self.decoding, passage.lines[-1].ids[1:], len(constraints.phrase)
         log_probs, finished = self.tree.start(passage), list[Hypothesis]()
-        lines, rows = [Hypothesis(constraints.first_slot)], [0] * decoding.candidates
-        if aim is not None and self.model.config.hints and not opening:
-            (lines, log_probs), rows = self._hint(aim), list(range(decoding.candidates))
+        lines, rows = [Hypothesis(constraints.first_slot)], [0] * count
         while True:
             allowed = log_probs - np.stack([constraints.token_costs(line) for line in lines])
             tokens = (-allowed).argpartition(min(decoding.top_k, allowed.shape[1]) - 1)[:, : decoding.top_k]
@@ -82,8 +80,8 @@ class Decoder:
     def _rank_by_likelihood(self, passage: Passage, lines: list[Hypothesis]) -> list[tuple[Hypothesis, bool]]:
         """Score each line by its likelihood and its ending, and say whether that ending is good enough.
 
-        A hint makes a forced rhyme look likely, and the count of slots makes any line look finished. So the lines are
-        read again with no hint, and with no end in sight. A comma is then likely only after a whole phrase.
+        The count of slots makes any line look finished, so the lines are read again with no end in sight. A comma is
+        then likely only after a whole phrase.
         """
         vocabulary, decoding, opening = self.vocabulary, self.decoding, passage.lines[-1].ids[1:]
         rows = [row[:-1] for row in self._rows(lines)]
@@ -106,15 +104,6 @@ class Decoder:
 
     def _rows(self, lines: list[Hypothesis]) -> list[list[int]]:
         return [self.vocabulary.tokens[list(line.ids)].tolist() for line in lines]
-
-    def _hint(self, aim: Costs) -> tuple[list[Hypothesis], np.ndarray]:
-        """Draw a last word for each hypothesis and show it to the model. Return them, and the first log-probs."""
-        tokenizer, count = self.model.tokenizer, self.decoding.candidates
-        allowed = self.tree.grow([0], [tokenizer.hint]) - self.vocabulary.later.opening(aim)
-        picks = sample(allowed.repeat(count, 0), self.decoding.hint_temperature, 1.0, self.uniform)
-        self.tree.grow([0] * count, self.vocabulary.tokens[picks].tolist())
-        lines = [Hypothesis(score=self.decoding.fluency * float(allowed[0, pick])) for pick in picks]
-        return lines, self.tree.grow(range(count), [tokenizer.line_break] * count, [0] * count)
 
     def _resample(self, live: Sequence[tuple[int, Hypothesis]]) -> list[tuple[int, Hypothesis]]:
         standings = [line.score + self.decoding.nats_per_slot * line.slot for _, line in live]

@@ -21,6 +21,8 @@ LEXICON_FILE = "wordbook.json"
 Hashes = NDArray[np.uint64]
 Costs = NDArray[np.float32]
 
+_DETOUR = 4.0
+"""In nats. The token "how" seldom means "howl", so "howl" alone must not make that token look allowed."""
 _MIX = 0x9E3779B97F4A7C15
 _PROBES, _BITS_A_RUN = 4, 16
 
@@ -127,6 +129,7 @@ class Spelling:
         self.ids, self.tokens = ids, tokens
         self.first = np.array([spelling[0] for spelling in ids])
         self.whole = {tuple(spelling): word for word, spelling in enumerate(ids)}
+        self.detour = _DETOUR * np.array([len(x) > 1 and (x[0],) in self.whole for x in ids], np.float32)
         self.under: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for word, spelling in enumerate(ids):
             for stop in range(1, len(spelling) + 1):
@@ -135,7 +138,7 @@ class Spelling:
     def opening(self, costs: Costs) -> Costs:
         """Return for each token the lowest cost of the words that start with it, or infinity if none does."""
         least = np.full(self.tokens, np.inf, dtype=np.float32)
-        np.minimum.at(least, self.first, costs)
+        np.minimum.at(least, self.first, costs + self.detour)
         return least
 
 

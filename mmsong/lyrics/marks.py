@@ -26,7 +26,7 @@ from mmsong.lyrics.writer import LyricWriter
 from mmsong.song import Song
 
 FOLDS = 5
-_PENALTIES = (1e3, 3e3, 1e4, 3e4, 1e5)
+_PENALTIES = (3e3, 1.5e4, 7e4)
 _FIGURES, _FIGURE_GAIN = 8, 10.0
 """The first features are figures of likelihood. Scaling them up spares them most of the ridge penalty."""
 _BETWEEN_LINES = 0.5

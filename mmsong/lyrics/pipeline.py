@@ -96,7 +96,7 @@ class LyricPipeline:
             put(self._search(number, free)[0].line.syllables, self.clauses[number].syllables)
             self.clauses[number].syllables[-1].text += self.language.clause_end
         ending = self.scheme.costs(index, [self.phrases[stop - 1] for stop in self.firsts[1:]]) if rhymed else free
-        self._choose(index, self._search(last, ending, aim=rhymed and self.scheme.leader(index) is not None))
+        self._choose(index, self._search(last, ending, closing=rhymed and self.scheme.leader(index) is not None))
 
     def _choose(self, index: int, candidates: list[Candidate]) -> None:
         self.candidates[index] = candidates
@@ -145,7 +145,7 @@ class LyricPipeline:
 
         return undo
 
-    def _search(self, number: int, ending: Costs, *, aim: bool = False) -> list[Candidate]:
+    def _search(self, number: int, ending: Costs, *, closing: bool = False) -> list[Candidate]:
         """Return ways to finish a clause, best first, without those that `_reads_well` refuses if any are left."""
         vocabulary, model, decoding, phrase = self.vocabulary, self.decoder.model, self.decoding, self.phrases[number]
         given = [replace(slot) for slot in self.clauses[number].syllables if slot.text]
@@ -161,7 +161,8 @@ class LyricPipeline:
             for clause in self.clauses[number + 1 : number + 2]
             if clause.text
         ]
-        found = self.decoder.search(passage, constraints, costs.ending if aim else None, following)
+        count = decoding.rhyme_candidates if closing else decoding.candidates
+        found = self.decoder.search(passage, constraints, count, following)
         options = [
             Candidate(Line(given + vocabulary.syllables_of(x.words, x.commas, first=not given)), x) for x in found
         ]

@@ -182,6 +182,8 @@ class LyricWriter(Writer[LyricModel]):
         song.guessed.discard("language")
         if lines is None:
             song.metadata.pop("lyricist", None)
+            if author := song.metadata.pop("writer", None):  # Of the words and the music.
+                song.metadata.setdefault("composer", author)
         shaped = form.with_refrain(song)
         repeats = repeats if lines else form.repeats(shaped)
         open_with([song.lines[index] for index in targets], start or "", language)

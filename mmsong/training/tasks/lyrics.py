@@ -26,7 +26,7 @@ from mmsong.training.tasks.encoder import load_encoder
 from mmsong.training.tasks.lexicon import Census
 from mmsong.training.tasks.lyrics_tunes import TuneLibrary
 
-_HINTED, _WITH_KEYWORDS, _WITH_TOPIC, _WITH_HEADINGS = 0.3, 0.5, 0.9, 0.8
+_HINTED, _WITH_KEYWORDS, _WITH_TOPIC, _WITH_HEADINGS = 0.4, 0.5, 0.9, 0.8
 """The shares of training lines that are told their last word, of passages without a topic that are told some of their
 words, of those with a topic that are told it, and of those that keep their section headings."""
 _LENDERS = 100
