@@ -112,6 +112,7 @@ class LyricWriter(Writer[LyricModel]):
         decoding: str | LyricDecoding = "default",
         music: bool = True,
         progress: Progress | None = None,
+        preview: Callable[[Song], object] | None = None,
         candidates: Callable[[int, list[str]], object] | None = None,
     ) -> Song:
         """Return a copy of the song with new words. The arguments are those of `takes`."""
@@ -139,6 +140,7 @@ class LyricWriter(Writer[LyricModel]):
         decoding: str | LyricDecoding = "default",
         music: bool = True,
         progress: Progress | None = None,
+        preview: Callable[[Song], object] | None = None,
         candidates: Callable[[int, list[str]], object] | None = None,
     ) -> list[Song]:
         """Return `count` copies of a song, or of a file's song, each with new words.
@@ -146,6 +148,7 @@ class LyricWriter(Writer[LyricModel]):
         docs/writing-lyrics.md describes the keywords. Seeds count up from `seed`, and each song has its own in
         `metadata`. Without `music`, only each line's syllable count is known. `progress(done, total)` is called after
         each line of each take, and `candidates(index, texts)` with the ways to write a line (from 0), best first.
+        `preview(song)` gets the take so far after each line. A later rhyme may still change that line.
         """
         if isinstance(decoding, str) and decoding not in DECODINGS:
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
@@ -190,14 +193,20 @@ class LyricWriter(Writer[LyricModel]):
         repeats = {index: source for index, source in repeats.items() if not song.lines[index].text}
 
         request, songs = LyricRequest(style or "", about, scheme, music, repeats), []
-        with self.reporting(progress, count) as line_done:
+        with self.reporting(progress, count) as report:
+
+            def line_done(_: int) -> None:
+                if preview:
+                    preview(take.copy())
+                report(len(targets))
+
             for own_seed in self.seeds(seed, count):
                 take, left = shaped.copy(), targets
                 if self.server:
                     chat = ChatPipeline(self.server, take, request, own_seed, sampling)
                     left = chat.write(targets, line_done, refit=language not in self.languages)
                 if left:
-                    self._fill(take, left, request, settings, own_seed, lambda _: line_done(len(targets)), candidates)
+                    self._fill(take, left, request, settings, own_seed, line_done, candidates)
                 take.lines = [replace(a, syllables=b.syllables) for a, b in zip(song.lines, take.lines, strict=True)]
                 take.metadata["seed"] = str(own_seed)
                 songs.append(take)
