@@ -78,7 +78,8 @@ class LyricConfig(ModelConfig):
 class LyricDecoding:
     """How lines are searched for and ranked. Costs and bonuses are in nats, and 0 turns one off.
 
-    All values were set by hand, by reading what the GPT-2 model wrote. None was fitted to a benchmark.
+    `temperature` and the counts of candidates were chosen among a few values, by the English ranker's marks on 20
+    validation lines. All others were set by hand, by reading what the models wrote. None was fitted to a benchmark.
     """
 
     temperature: float = 0.75
@@ -109,7 +110,7 @@ class LyricDecoding:
     """The weight of the log-likelihood of the line after, if that has its words already."""
     rounds: int = 2
     """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`."""
-    poor_mark: float = 0.9
+    poor_mark: float = 0.8
     poor_ending: float = -9.5
     last_resort: float = 40.0
     """The cost of what is done only if nothing else fits, such as missing a rhyme. It is finite, so a line ends."""
@@ -146,11 +147,11 @@ class LyricDecoding:
 
     near_rhyme: float = 2.0
     """The cost of a near rhyme, such as "time" and "mine", over a perfect one."""
-    poor_rhyme: float = 0.8
+    poor_rhyme: float = 0.6
     """The mark under which a line that closes a rhyme has its couplet written again."""
     runner_up: float = 6.0
     """How far behind the best a couplet's other opening line may be."""
-    missed_rhyme: float = 8.0
+    missed_rhyme: float = 7.0
     """How much better an unrhymed line must be to replace a poor one. A scheme that the user gave is never traded."""
     few_rhymes: float = 1.5
     """The cost of opening a rhyme, for each nat by which the partners' appeal falls short of `enough_rhymes`."""
