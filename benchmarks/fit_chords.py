@@ -1,4 +1,4 @@
-"""Fit the harmoniser's weights on the open training songs, and count their chord qualities and progressions.
+"""Fit the harmoniser's weights on the open training songs, and count their chord qualities.
 
     python benchmarks/fit_chords.py PREPARED mmsong/arrange/chord_weights.json
 
@@ -49,7 +49,6 @@ class Example:
     features: Features
     states: np.ndarray
     qualities: list[str | None]
-    sections: list[tuple[str | None, list[str]]]
 
 
 def example(song: Song, idiom: str) -> Example:
@@ -67,13 +66,9 @@ def example(song: Song, idiom: str) -> Example:
             degree, tones = (harmony.root - key.tonic) % 12, harmony.intervals
             minor = 3 in tones or (4 not in tones and (harmony.root + 4) % 12 not in key.scale)
             states[slot], qualities[slot] = degree + 12 * minor, harmony.quality
-    bars = ["+".join(map(str, dict.fromkeys(states[slots.bars == bar]))) for bar in range(len(form.bars))]
-    sections = [(label, bars[span.start : span.stop]) for span, label in form.sections]
     kept = (slots.bars >= form.first) & (states >= 0)
     features = Features(*(array[kept] for array in astuple(extract(song, form, slots))))
-    return Example(
-        idiom, features, states[kept], [x for x, keep in zip(qualities, kept, strict=True) if keep], sections
-    )
+    return Example(idiom, features, states[kept], [x for x, keep in zip(qualities, kept, strict=True) if keep])
 
 
 def examples(folder: Path) -> Iterator[Example]:
@@ -163,27 +158,12 @@ def qualities(songs: list[Example]) -> dict[str, str]:
     }
 
 
-def progressions(songs: list[Example]) -> dict[str, Any]:
-    """Count in how many songs each four-bar phrase opens a verse or a chorus or closes a section."""
-    counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("verse", "chorus", "closing")}
-    loops = []
-    for song in songs:
-        sections = [(label, bars) for label, bars in song.sections if len(bars) >= 4 and "-" not in "".join(bars)]
-        found = {("chorus" if label == "chorus" else "verse", " ".join(bars[:4])) for label, bars in sections}
-        whole = [bars for _, bars in sections if len(bars) >= 8 and len(bars) % 4 == 0]
-        loops += [bars[:4] == bars[-4:] for bars in whole]
-        for kind, phrase in sorted(found | {("closing", " ".join(bars[-4:])) for bars in whole}):
-            counts[kind][phrase] += len(set(phrase.split())) > 1
-    tables = {kind: dict((+count or +counts["verse"]).most_common(20)) for kind, count in counts.items()}
-    return {**tables, "loops": round(float(np.mean(loops or [1])), 2)}
-
-
 def learn(songs: list[Example]) -> str:
     """Return the weights' file."""
     by_mode = {
         x: [[s for s in songs if s.idiom == x and s.features.minor[0] == mode] for mode in (0, 1)] for x in IDIOMS
     }
-    learnt = {count.__name__: {x: list(map(count, by_mode[x])) for x in IDIOMS} for count in (qualities, progressions)}
+    learnt = {"qualities": {x: list(map(qualities, by_mode[x])) for x in IDIOMS}}
     text = json.dumps({**learnt, "weights": fit(songs)}, separators=(",", ":"))
     return text.replace("-0.0,", "0,").replace(']],"', ']],\n"').replace('},"', '},\n"') + "\n"
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from mmsong.arrange.backing import play
 from mmsong.arrange.harmoniser import find_chords
-from mmsong.arrange.progressions import cycle, lay_progression, parse_progression, sample_progression
+from mmsong.arrange.model import IDIOMS
+from mmsong.arrange.progressions import cycle, lay_progression, parse_progression
 from mmsong.errors import MmsongError
 from mmsong.song import Song
 
@@ -15,11 +16,11 @@ __all__ = [
     "cycle",
     "harmonise",
     "parse_progression",
-    "sample_progression",
     "with_chords",
 ]
 
 BACKINGS = ("piano", "guitar", "band", "none")
+_STYLES = ("pop", "ballad", *(name for names in IDIOMS.values() for name in names))
 
 
 def arrange(song: Song, *, chords: str | None = None, backing: str | None = None, style: str | None = None) -> Song:
@@ -30,6 +31,8 @@ def arrange(song: Song, *, chords: str | None = None, backing: str | None = None
     By default a song keeps its own accompaniment, and gets a piano if it has none or if its chords are replaced.
     `style` replaces the song's, which decides the harmonic idiom and the rhythms.
     """
+    if style and not set(style.lower().replace("'s", "").split()) & set(_STYLES):
+        raise MmsongError(f"there is no style {style!r}. Use one of {', '.join(_STYLES)}.")
     song = replace(song, style=style or song.style)
     if backing is None and (chords is not None or all(track.vocal for track in song.accompaniment)):
         backing = "piano"

@@ -52,13 +52,13 @@ def find_chords(song: Song, settings: DecodingSettings = SETTINGS) -> list[Chord
     first = 0 if heard[0].any() else int(np.searchsorted(slots.bars, form.opening))
     idiom, found = max(shares, key=shares.__getitem__), list[Chord]()
     for slot in range(first, len(states)):
-        symbol = chord_symbol(states[slot], slots.keys[slot], idiom)
+        symbol = _chord_symbol(states[slot], slots.keys[slot], idiom)
         if not found or found[-1].symbol != symbol:
             found.append(Chord(symbol, slots.edges[slot]))
     return found
 
 
-def chord_symbol(state: int, key: Key, idiom: str) -> str:
+def _chord_symbol(state: int, key: Key, idiom: str) -> str:
     """Spell a state, with the seventh that it most often has in the idiom, such as the dominant's in folk songs."""
     quality = learnt()["qualities"][idiom][key.minor].get(str(state), "minor" if MINOR[state] else "major")
     return spell_chord((key.tonic + int(state)) % 12, quality, key)

@@ -39,7 +39,7 @@ def blend(style: str | None, language: str | None = None) -> dict[str, float]:
 
 @cache
 def learnt() -> dict[str, Any]:
-    """Load the fitted `weights`, `qualities` and `progressions`."""
+    """Load the fitted `weights` and `qualities`."""
     return dict(json.loads(files("mmsong.arrange").joinpath("chord_weights.json").read_bytes()))
 
 

@@ -1,16 +1,13 @@
-"""Chord progressions that do not depend on a tune: typed by the user, or sampled from the corpora's."""
+"""Chord progressions as the user types them, and how they are laid over bars."""
 
 import itertools
 import math
-import random
 import re
 from collections.abc import Sequence
 
 from mmsong.arrange.form import find_form
-from mmsong.arrange.harmoniser import chord_symbol
-from mmsong.arrange.model import blend, learnt
 from mmsong.errors import MmsongError
-from mmsong.song import Bar, Chord, Key, Song
+from mmsong.song import Bar, Chord, Song
 from mmsong.song.chords import NO_CHORD, parse_chord
 
 Progression = Sequence[Sequence[str]]
@@ -59,32 +56,3 @@ def cycle(progression: Progression, bars: Sequence[Bar], ticks_per_quarter: int)
             if not chords or (chords[-1].symbol != symbol and chords[-1].onset < onset < bar.onset + bar.duration):
                 chords.append(Chord(symbol, onset))
     return chords
-
-
-def sample_progression(
-    bars: int,
-    *,
-    key: Key,
-    section: str | None = None,
-    style: str | None = None,
-    language: str | None = None,
-    seed: int | None = None,
-) -> list[list[str]]:
-    """Sample the chords of each bar of a section that has no tune yet.
-
-    A four-bar phrase that opens sections in the style's corpus is repeated. In a section of eight bars or more, the
-    last four are as often as in the corpus a phrase that closes sections.
-    """
-    if bars < 1:
-        raise MmsongError(f"a section cannot have {bars} bars. Give a whole number from 1.")
-    draw, shares = random.Random(seed), blend(style, language)
-    (idiom,) = draw.choices(list(shares), list(shares.values()))
-    tables = learnt()["progressions"][idiom][key.minor]
-
-    def phrase(kind: str) -> list[str]:
-        return str(draw.choices(list(tables[kind]), list(tables[kind].values()))[0]).split()
-
-    plan = (phrase("chorus" if section == "chorus" else "verse") * bars)[:bars]
-    if bars >= 8 and draw.random() > tables["loops"]:
-        plan[-4:] = phrase("closing")
-    return [[chord_symbol(int(state), key, idiom) for state in bar.split("+")] for bar in plan]

@@ -17,7 +17,7 @@ from mmsong.cli.inspect import inspect
 from mmsong.cli.lyrics import lyrics
 from mmsong.cli.melody import melody
 from mmsong.cli.merge import merge
-from mmsong.cli.messages import FlagFormatter, with_flags
+from mmsong.cli.messages import FlagFormatter, Once, with_flags
 from mmsong.cli.song import song
 from mmsong.cli.studio import studio
 from mmsong.cli.train import train
@@ -49,6 +49,7 @@ def main() -> None:
     """Run the command line. Messages go to standard error."""
     logger, handler = logging.getLogger("mmsong"), logging.StreamHandler()
     handler.setFormatter(FlagFormatter(app))
+    handler.addFilter(Once())
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
     try:

@@ -35,6 +35,19 @@ def _flags(command: Any) -> dict[str, str]:
     return flags
 
 
+class Once(logging.Filter):
+    """Drops a notice that has been shown, as when both writers of one song state its seed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in self.shown
+        self.shown.add(record.getMessage())
+        return new
+
+
 class FlagFormatter(logging.Formatter):
     """Formats the library's notices with `with_flags`."""
 

@@ -24,7 +24,7 @@ def find_sections(song: Song) -> list[str]:
     marks = [wording(line) or tuple(note.pitch for note in line.notes) for line in song.lines]
     counts = Counter(marks)
     chorus = np.array([counts[mark] > 1 for mark in marks])
-    if song.has_melody and chorus.mean() > 0.6:
+    if song.has_melody and all(line.notes for line in song.lines) and chorus.mean() > 0.6:
         heights = np.array([np.mean([note.pitch for note in line.notes]) for line in song.lines])
         chorus &= np.convolve(np.pad(heights - heights.mean(), 1), np.ones(3), "valid") > 0
     runs = [list(run) for _, run in groupby(chorus)]

@@ -5,7 +5,7 @@ import pytest
 
 import mmsong
 from mmsong import Chord, Key, Line, Meter, MmsongError, Note, Song, Syllable, Track
-from mmsong.arrange import BACKINGS, add_backing, arrange, harmonise, parse_progression, sample_progression, with_chords
+from mmsong.arrange import BACKINGS, add_backing, arrange, harmonise, parse_progression, with_chords
 from mmsong.arrange.model import blend
 from mmsong.arrange.voicing import guitar_voicing
 from mmsong.song import validate
@@ -108,11 +108,10 @@ def test_the_style_and_the_language_choose_the_idiom():
     assert blend("pop", "yue") == {"mandopop": 1} != blend("pop", "en") == blend(None)
 
 
-def test_a_sampled_progression_is_seeded_and_in_the_key():
-    plans = [sample_progression(8, key=Key.parse("Eb"), style="hymn", seed=seed) for seed in (*range(10), 0)]
-    assert plans[0] == plans[-1] != plans[1]
-    assert {len(plan) for plan in plans} == {8}
-    assert all(parse_chord(x).root in Key.parse("Eb").scale for plan in plans for bar in plan for x in bar)
+def test_a_misspelt_style_is_refused():
+    assert arrange(tune(), style="Slow Blues").style == "Slow Blues"
+    with pytest.raises(MmsongError, match="no style 'balad'"):
+        arrange(tune(), style="balad")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
+import logging
+
 import pytest
 
 from mmsong.cli.app import app
-from mmsong.cli.messages import with_flags
+from mmsong.cli.messages import Once, with_flags
 
 
 @pytest.mark.parametrize(
@@ -17,3 +19,9 @@ from mmsong.cli.messages import with_flags
 )
 def test_arguments_that_are_options_are_shown_as_flags(message, shown):
     assert with_flags(message, app) == shown
+
+
+def test_a_notice_is_shown_once():
+    once = Once()
+    records = [logging.makeLogRecord({"msg": "seed %d", "args": (seed,)}) for seed in (1, 2, 1)]
+    assert [once.filter(record) for record in records] == [True, True, False]

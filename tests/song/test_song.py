@@ -4,6 +4,7 @@ from mmsong import Key, Line, Meter, MmsongError, Note, Song, Syllable, Tempo
 from mmsong.formats import text
 from mmsong.languages.labels import find_emotion, labelled
 from mmsong.song import parse_pitch, pitch_name, validate
+from mmsong.song.labels import find_sections
 
 
 @pytest.mark.parametrize(
@@ -93,3 +94,8 @@ def test_lines_that_come_back_together_are_a_chorus():
 )
 def test_emotion(lyrics, emotion):
     assert find_emotion(text.parse(lyrics)) == emotion
+
+
+def test_sections_are_found_by_their_words_while_some_lines_await_their_notes():
+    lines = [Line([Syllable(word, notes=[Note(480 * at, 480, 60)] * bool(at))]) for at, word in enumerate("ababc")]
+    assert find_sections(Song(lines)) == ["chorus"] * 4 + ["verse"]
