@@ -1,5 +1,6 @@
 """ChordPro: words with their chords in square brackets, as guitarists' and worship bands' programs keep songs."""
 
+from mmsong.formats.credits import rights_of
 from mmsong.formats.text import read
 from mmsong.formats.text.chords import chords_on_syllables, plain_symbol
 from mmsong.formats.text.writer import one_line, sung_sections
@@ -15,7 +16,9 @@ def write(song: Song) -> bytes:
     """Write the words with each chord before the syllable on which it falls, in UTF-8."""
     facts = {
         "title": song.title,
-        **{name: song.metadata.get(name) for name in ("artist", "composer", "lyricist", "copyright")},
+        "artist": song.metadata.get("artist"),
+        **{name: song.metadata.get(name) or song.metadata.get("writer") for name in ("composer", "lyricist")},
+        "copyright": " ".join(rights_of(song.metadata)),
         "key": song.key and song.key.name,
         "time": song.meters and song.meters[0].name,
         "tempo": round(song.tempos[0].bpm) if song.tempos else None,

@@ -11,11 +11,15 @@ RIGHTS = ("rights", "copyright")
 """The metadata that holds a copyright notice."""
 
 
+def rights_of(metadata: Mapping[str, str | None]) -> list[str]:
+    """Return the distinct copyright notices."""
+    return list(dict.fromkeys(text for name in RIGHTS if (text := metadata.get(name))))
+
+
 def credit_lines(metadata: Mapping[str, str | None]) -> list[str]:
     """Write a line for each copyright notice and each role."""
-    lines = [text for name in RIGHTS if (text := metadata.get(name))]
     return [
-        *dict.fromkeys(lines),
+        *rights_of(metadata),
         *(f"{label}: {metadata[role]}" for role, label in ROLES.items() if metadata.get(role)),
     ]
 

@@ -11,7 +11,9 @@ __all__ = ["read", "write"]
 
 def write(song: Song, dialect: str = "standard") -> bytes:
     """Return each line at its first note, in UTF-8. An empty line at the end of each section clears the display."""
-    rows = [f"[ti:{one_line(song.title)}]"] if song.title else []
+    credits = song.metadata
+    tags = {"ti": song.title, "ar": credits.get("artist"), "au": credits.get("lyricist") or credits.get("writer")}
+    rows = [f"[{tag}:{one_line(value)}]" for tag, value in tags.items() if value]
     for lines in timed_sections(song):
         for pieces in lines:
             plain = one_line("".join(piece.text for piece in pieces))

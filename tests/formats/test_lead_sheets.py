@@ -130,3 +130,15 @@ def test_the_picture_is_as_long_as_the_song(monkeypatch):
     monkeypatch.setattr(printing, "MAX_PICTURE_SYSTEMS", 2)
     with pytest.raises(MmsongError, match=r"Write \.pdf"):
         formats.render(song_of("VXC"), "a.png")
+
+
+@pytest.mark.parametrize("rights", ["rights", "copyright"])
+@pytest.mark.parametrize(("extension", "has_rights"), [(".pdf", True), (".cho", True), (".lrc", False)])
+def test_credits_are_written_whichever_format_they_came_from(extension, has_rights, rights):
+    song = replace(song_of("C"), metadata={"writer": "Trad", "artist": "Anon", rights: "© 1901"})
+    data = formats.render(song, f"song{extension}")
+    if extension == ".pdf":
+        if not shutil.which("pdftotext"):
+            pytest.skip("pdftotext is not installed")
+        data = subprocess.run(["pdftotext", "-", "-"], input=data, capture_output=True, check=True).stdout
+    assert b"Trad" in data and b"Anon" in data and (b"1901" in data) == has_rights

@@ -11,6 +11,7 @@ import verovio
 from lxml import etree
 
 from mmsong.errors import MmsongError
+from mmsong.formats.credits import ROLES
 from mmsong.formats.musicxml.document import Element
 from mmsong.song import Song
 
@@ -29,7 +30,7 @@ _SIGNS = str.maketrans("\uea64\uea65\uea66\ueca5\uecb7", "♭♮♯♩.")
 """Signs in text, from a music font that the viewer may lack to ordinary characters."""
 _SIGN_SIZE = 9 / 16  # Verovio sets the music font that much larger than the text around it.
 _MEASURED = re.compile(r"[A-Za-z.,;:!?'\"()-]")
-_CREDITS = {"lyricist": "Words", "composer": "Music", "arranger": "Arrangement"}
+_CREDITS = {**ROLES, "arranger": "Arrangement"}
 _LOCK = threading.Lock()  # Verovio keeps its resource path and its counter of ids outside the toolkit.
 
 

@@ -10,6 +10,7 @@ from lxml import etree
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.formats.credits import rights_of
 from mmsong.formats.engraving import engraver
 from mmsong.formats.engraving.engraver import SVG
 from mmsong.formats.engraving.layout import Layout, lay_out
@@ -60,7 +61,7 @@ def typeset(song: Song, kind: Literal["pdf", "png"]) -> bytes:
     sheet = {
         "title": engraver.printable(song.title or ""),
         "credits": engraver.credits(song),
-        "rights": engraver.printable(song.metadata.get("rights", "")),
+        "rights": engraver.printable(" ".join(rights_of(song.metadata))),
         "language": code if re.fullmatch("[a-z]{2,3}", code) else "und",
         "paged": kind == "pdf",
         "systems": [_system(x, measures[bar].get("number", "")) for x, bar in zip(systems, [0, *breaks], strict=True)],
