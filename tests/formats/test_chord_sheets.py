@@ -108,3 +108,7 @@ def test_chordpro_reads_back():
     song = parse(f"[Title: River]\nKey: Bb\nIntro: F C7\n\n[Pre-Chorus]\nG    Am{' ' * 30}E7\n{A}\n\n[Chorus]\n{B}")
     back = parse(chordpro.write(song).decode())
     assert (back.lines, back.title, back.key) == (song.lines, "River", Key(-2))
+
+
+def test_a_sites_heading_above_playing_notes_gives_the_title():
+    assert parse("Porch Light Chords by Anon\nKey: G\n\nThe [G]river keeps the [D]moon").title == "Porch Light"

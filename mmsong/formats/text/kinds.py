@@ -134,7 +134,8 @@ def _page_title(line: Place) -> list[Row] | None:
     below = line.page.at(line.index + 1)
     if not found or line.above.words or line.above.header:
         return None
-    apart = is_name(found[1]) and (not below or parse_header(below) or below.endswith(" Lyrics"))
+    unsung = not below or parse_header(below) or below.endswith(" Lyrics") or guitar.playing_notes(below)
+    apart = is_name(found[1]) and unsung
     return line.facts(("heading", found[1].strip('"“”'))) if apart or line.above.kind in ("scrap", "heading") else None
 
 
