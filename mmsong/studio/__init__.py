@@ -1,4 +1,4 @@
 """The studio: one local page on which to see, hear and rework a song.
 
-The server keeps nothing. A tab holds its own songs and history, and sends a song with each request.
+The server keeps nothing. The browser stores the songs, and sends one with each request.
 """

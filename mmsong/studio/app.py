@@ -3,6 +3,7 @@
 import mimetypes
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 
-from mmsong import formats, languages
+from mmsong import formats
 from mmsong.errors import MmsongError
 from mmsong.formats import text
-from mmsong.formats.text.reader import guess_language
 from mmsong.song import Song, validate
-from mmsong.song.underlay import underlay
-from mmsong.studio import views
+from mmsong.studio import editing, views
 from mmsong.studio.messages import notices, plain
-from mmsong.studio.requests import Download, Edit, Engraving, File, Lyric, Order
+from mmsong.studio.requests import Download, Engraving, File, Lyric, Order, Words
 from mmsong.studio.writing import Writers
 
 MAX_REQUEST_BYTES = 24 * 2**20
@@ -35,7 +34,7 @@ _HEADERS = {
 
 
 def create_app(writers: Writers) -> FastAPI:
-    """The studio. FastAPI's documentation pages and its telemetry are off, whatever the environment says."""
+    """Make the studio. FastAPI's documentation pages and its telemetry are off, whatever the environment says."""
     app = FastAPI(
         openapi_url=None,
         max_body_size=MAX_REQUEST_BYTES,
@@ -43,7 +42,7 @@ def create_app(writers: Writers) -> FastAPI:
         exception_handlers={MmsongError: _mistake, RequestValidationError: _misfit},
     )
     app.middleware("http")(_guard)
-    for route in (parse, read, edit, score, render):
+    for route in (parse, read, words, score, render):
         app.post(f"/api/{route.__name__}")(route)
 
     @app.get("/api/choices")
@@ -62,47 +61,44 @@ def create_app(writers: Writers) -> FastAPI:
 
 
 def parse(lyric: Lyric) -> dict[str, Any]:
-    """Typed words as a song."""
-    return _shown(lambda: text.parse(lyric.text, lyric.language))
+    """Read typed words as a song."""
+    return _with_notices(lambda: views.view(text.parse(lyric.text, lyric.language)))
 
 
 def read(file: File) -> dict[str, Any]:
-    """A file as a song."""
-    return _shown(file.read)
+    """Read a file as a song."""
+    return _with_notices(lambda: views.opened(file.read()))
 
 
-def edit(request: Edit) -> dict[str, Any]:
-    """The song with other words in one line."""
-    song = request.read()
-    if not song.has_words or "language" in song.guessed:  # Each line that is typed under a bare tune tells more.
-        others = [line.text for number, line in enumerate(song.lines, 1) if number != request.line]
-        song.language = guess_language([*others, request.text])
-        song.guessed.add("language")
-    language = languages.get(song.language if song.language and languages.knows(song.language) else "en")
-    syllables = language.split(request.text)
-    song = underlay(song, request.line, syllables, language.analyse(syllables))
-    validate(song)
-    return views.view(song)
+def words(edit: Words) -> dict[str, Any]:
+    """Put other words in a line."""
+    return _edited(editing.set_words(edit.read(), edit.line, edit.text, edit.language))
 
 
 def score(request: Engraving) -> Response:
-    """The song's score."""
+    """Engrave the song."""
     return Response(views.score(request.read(), request.width), media_type="image/svg+xml")
 
 
 def render(request: Download) -> Response:
-    """The song as a file, to play or to save."""
+    """Write the song as a file, to play or to save."""
     song = request.read()
-    song.source = request.origin.read().source if request.origin else None
+    if request.origin:
+        original = request.origin.read()
+        song = original if song == views.with_tune(original) else replace(song, source=original.source)
     data = formats.render(song, f"song.{request.extension}", dialect=request.dialect)
     return Response(data, media_type="audio/wav" if request.extension == "wav" else "application/octet-stream")
 
 
-def _shown(make: Callable[[], Song]) -> dict[str, Any]:
+def _edited(song: Song) -> dict[str, Any]:
+    validate(song)
+    return views.view(song)
+
+
+def _with_notices(make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     heard: list[str] = []
     with notices(heard.append):
-        song = make()
-    return views.view(song) | {"notices": heard}
+        return make() | {"notices": heard}
 
 
 async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

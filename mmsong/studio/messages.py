@@ -7,19 +7,40 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _SETTINGS = {
-    "language": "Language",
-    "track": "Tune",
-    "encoding": "Encoding",
     "about": "Topic",
-    "start": "First words",
+    "backing": "Backing",
+    "channel": "Tune",
+    "chords": "Chords",
+    "encoding": "Encoding",
+    "key": "Key",
+    "language": "Language",
+    "meter": "Metre",
+    "range": "Lowest note or Highest note",
     "rhyme": "Rhyme",
+    "start": "First words",
+    "tempo": "Tempo",
+    "track": "Tune",
 }
+_PHRASES = {
+    r"`(track|channel)=(\d+)`": r"\1 \2",
+    r"Leave `lines=` out": "Press Keep none first",
+    r"Try again with `lines=` for one of them": "Keep the others, and write one of them again.",
+    r"add it to `lines=`": "do not keep it",
+    r"with `mmsong lyrics [^`]*`": "with Fit the words",
+    r"run `mmsong melody`": "press Write melody",
+}
+_ARGUMENT = re.compile(rf"`({'|'.join(_SETTINGS)})=[^`]*`")
+_NOT_ON_THE_PAGE = re.compile(r"`(\w+=|mmsong )")
 
 
 def plain(message: str) -> str:
-    """A sentence that names the page's settings instead of the command's options."""
-    argument = rf"(?:--|`)({'|'.join(_SETTINGS)})\b(?:=[^`]*`)?"
-    message = re.sub(argument, lambda match: f"the {_SETTINGS[match[1]]} setting", message)
+    """Reword a message for the page. Advice that needs an argument or a command that the page lacks is left out."""
+    for pattern, words in _PHRASES.items():
+        message = re.sub(pattern, words, message)
+    message = _ARGUMENT.sub(lambda match: f"the {_SETTINGS[match[1]]} setting", message)
+    cause, *advice = re.split(r"(?<=[.;]) |(?<=,) (?=or )", message)
+    message = " ".join([cause, *(clause for clause in advice if not _NOT_ON_THE_PAGE.search(clause))])
+    message = re.sub(r"`(\w+)=[^`]*`", lambda match: match[1].replace("_", " "), re.sub(r"[,;]$", ".", message))
     return re.sub(r"^[a-z]+(?=[ ,])", lambda match: match[0].capitalize(), message)
 
 

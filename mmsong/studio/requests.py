@@ -15,6 +15,15 @@ from mmsong.song.validation import check_limit
 MAX_LINES = 400
 
 Setting = Annotated[str | None, Field(max_length=300)]
+LineText = Annotated[str, Field(max_length=1000)]
+
+
+def song_of(data: dict[str, Any]) -> Song:
+    """Return the song of some native JSON, checked."""
+    song = from_dict(data)
+    validate(song)
+    check_limit(len(song.lines), MAX_LINES, "lines")
+    return song
 
 
 class _Request(BaseModel):
@@ -39,7 +48,7 @@ class File(_Request):
     language: Setting = None
 
     def read(self) -> Song:
-        """The song in it."""
+        """Return the song in it."""
         formats.module_name(Path(self.name), formats.READERS)
         with TemporaryDirectory() as folder:
             path = Path(folder, f"song{Path(self.name).suffix}")
@@ -56,11 +65,8 @@ class AboutSong(_Request):
     song: dict[str, Any]
 
     def read(self) -> Song:
-        """The song, checked."""
-        song = from_dict(self.song)
-        validate(song)
-        check_limit(len(song.lines), MAX_LINES, "lines")
-        return song
+        """Return the song, checked."""
+        return song_of(self.song)
 
 
 class Engraving(AboutSong):
@@ -69,15 +75,16 @@ class Engraving(AboutSong):
     width: int = Field(ge=300, le=3000)
 
 
-class Edit(AboutSong):
+class Words(AboutSong):
     """Other words for a line, from 1."""
 
     line: int
-    text: str = Field(max_length=1000)
+    text: LineText
+    language: Setting = None
 
 
 class Download(AboutSong):
-    """The song as a file. With `origin`, new words go into an otherwise untouched copy of that file."""
+    """The song as a file. With `origin`, its changes go into an otherwise untouched copy of that file."""
 
     extension: str = Field(max_length=10)
     dialect: Setting = None
@@ -92,11 +99,48 @@ class Mark(_Request):
     pace: Setting = None
 
 
-class Order(AboutSong):
-    """Takes of a melody or of words. `settings` are the writer's own arguments, and `marks` has one for each line."""
+class MelodySettings(_Request):
+    """The keys of a `Plan` that the page has settings for."""
 
-    write: Literal["melody", "words"]
-    settings: dict[str, Setting] = {}
+    key: Setting = None
+    meter: Setting = None
+    tempo: Setting = None
+    range: Setting = None
+    emotion: Setting = None
+    style: Setting = None
+
+
+class WordSettings(_Request):
+    """The keywords of `LyricWriter.write` that the page has settings for."""
+
+    about: Setting = None
+    start: Setting = None
+    rhyme: Setting = None
+    style: Setting = None
+
+
+class Order(AboutSong):
+    """Takes to write from a song, which has a mark for each line.
+
+    `typed` has words that are not on their notes yet, by line from 1. `fit` puts those on the tune, or else the words
+    of the song `draft`.
+    """
+
+    write: Literal["melody", "words", "fit"]
     marks: list[Mark]
+    typed: dict[int, LineText] = {}
+    draft: dict[str, Any] | None = None
+    language: Setting = None
+    melody: MelodySettings = MelodySettings()
+    words: WordSettings = WordSettings()
     takes: int = Field(1, ge=1, le=4)
     seed: int | None = Field(None, ge=0, le=10**15)
+
+    def free_lines(self, song: Song) -> list[int] | None:
+        """Return the lines to write, from 1, or None if none is kept."""
+        if len(self.marks) != len(song.lines):
+            raise MmsongError(f"there are {len(self.marks)} marks for {len(song.lines)} lines. Reload the page.")
+        free = [number for number, mark in enumerate(self.marks, 1) if not mark.keep]
+        if not free:
+            raise MmsongError("every line is kept, so there is nothing to write. Let go of a line or more.")
+        return free if len(free) < len(song.lines) else None

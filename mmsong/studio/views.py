@@ -1,6 +1,6 @@
 """A song as the page draws it. Times are in seconds."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from lxml import etree
@@ -8,6 +8,7 @@ from lxml import etree
 from mmsong import languages
 from mmsong.formats import svg, text
 from mmsong.formats.tracks import list_tracks
+from mmsong.lyrics.tune import singable
 from mmsong.metrics.clashes import find_clashes
 from mmsong.metrics.views import has_tune
 from mmsong.song import Note, Song, pitch_name
@@ -19,7 +20,7 @@ _SIGNS = str.maketrans("#b", "♯♭")
 
 
 def view(song: Song) -> dict[str, Any]:
-    """The song itself, to be sent back, with all that the page shows of it but the score."""
+    """Return the song itself, to be sent back, with all that the page shows of it but the score."""
     check_limit(len(song.lines), MAX_LINES, "lines")
     clashes = find_clashes(song) if song.has_melody else []
     openers = {id(section[0]) for section in song.sections}
@@ -30,10 +31,8 @@ def view(song: Song) -> dict[str, Any]:
     return {
         "song": to_dict(song),
         "facts": _facts(song),
-        "lyric": text.write(song).decode() if song.has_words else "",
+        "lyric": _lyric(song),
         "hasMelody": song.has_melody,
-        "hasTune": has_tune(song),
-        "tracks": [asdict(track) for track in list_tracks(song) if track.track and track.role != "drums"],
         "lines": [
             {
                 "text": line.text,
@@ -46,11 +45,28 @@ def view(song: Song) -> dict[str, Any]:
     }
 
 
+def opened(song: Song) -> dict[str, Any]:
+    """Return the view of a file's song, with its `tracks`. Words that are not on its tune are the `looseLyric`."""
+    tune = with_tune(song)
+    tracks = [asdict(track) for track in list_tracks(song) if track.track and track.role != "drums"]
+    return view(tune) | {"tracks": tracks, "looseLyric": "" if tune is song else _lyric(song)}
+
+
+def with_tune(song: Song) -> Song:
+    """Return the song itself, or its wordless tune if the words are not on the notes."""
+    return singable(song) if has_tune(song) and not song.has_melody else song
+
+
 def score(song: Song, width: int) -> bytes:
-    """The engraving without its style sheet: the page allows none but its own."""
+    """Return the engraving without its style sheet: the page allows none but its own."""
     sheet = svg.engrave(song, width)
     etree.strip_elements(sheet, "{*}style", "{*}desc")
     return bytes(etree.tostring(sheet))
+
+
+def _lyric(song: Song) -> str:
+    """Return the words as text. A tune's chords are left out, or every new melody would be held to them."""
+    return text.write(replace(song, chords=[])).decode() if song.has_words else ""
 
 
 def _facts(song: Song) -> list[str]:

@@ -1,32 +1,22 @@
-"""Runs the writers, one order at a time, and reports as they go."""
+"""Runs the writers, one order at a time."""
 
 import asyncio
-import json
-import logging
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.generation import pick_seed
 from mmsong.lyrics import LyricWriter
 from mmsong.melody import MelodyWriter
 from mmsong.plans import Plan
-from mmsong.settings import check_keys
 from mmsong.song import Song
-from mmsong.studio.messages import notices, plain
-from mmsong.studio.requests import Order
+from mmsong.studio import jobs
+from mmsong.studio.editing import with_language
+from mmsong.studio.requests import Order, song_of
 from mmsong.studio.views import view
-
-logger = logging.getLogger(__name__)
-
-_SETTINGS = {
-    "melody": ["key", "meter", "tempo", "range", "emotion", "style"],
-    "words": ["language", "about", "start", "rhyme", "style"],
-}
 
 
 class Writers:
@@ -34,70 +24,72 @@ class Writers:
 
     def __init__(self, melody: MelodyWriter, words: LyricWriter) -> None:
         self.melody, self.words, self.thread = melody, words, ThreadPoolExecutor(1)
+        codes = dict.fromkeys([*languages.built_in(), *words.languages, *melody.registry.languages])
         self.choices = {
-            "languages": {code: language.name for code, language in languages.built_in().items()},
+            "languages": {code: languages.rules(code).name or code for code in codes},
             "melodyStyles": melody.model.config.styles,
             "lyricLanguages": words.languages,
+            "anyLanguage": words.server is not None,
         }
 
     async def lyric_styles(self, language: str) -> list[str]:
-        """A language's styles. Its model may have to be loaded, which is safe only on the writers' thread."""
+        """Return a language's styles. Its model may have to be loaded, which is left to the writers' thread."""
         return await asyncio.wrap_future(self.thread.submit(self.words.styles, language))
 
-    async def events(self, order: Order) -> AsyncIterator[str]:
-        """A JSON line for each `progress`, `notice`, `take` and `error`. If the reader leaves, the writing stops."""
-        loop, left = asyncio.get_running_loop(), threading.Event()
-        queue: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+    def events(self, order: Order) -> AsyncIterator[str]:
+        """Stream an order's `progress`, from 0 to 1, and each `take`."""
+        write = {"melody": self._melody, "words": self._words, "fit": self._fit}[order.write]
 
-        def tell(**event: Any) -> None:
-            if left.is_set():
-                raise CancelledError
-            loop.call_soon_threadsafe(queue.put_nowait, event)
+        def work(tell: jobs.Tell) -> None:
+            for song in write(order, tell):
+                tell(take=view(song))
 
-        loop.run_in_executor(self.thread, self._run, order, tell).add_done_callback(lambda _: queue.put_nowait(None))
-        try:
-            while event := await queue.get():
-                yield json.dumps(event) + "\n"
-        finally:
-            left.set()
+        return jobs.stream(work, self.thread)
 
-    def _run(self, order: Order, tell: Callable[..., None]) -> None:
-        try:
-            with notices(lambda message: tell(notice=message)):
-                tell(progress=0)
-                for song in self._takes(order, lambda done, total: tell(progress=done / total)):
-                    tell(take=view(song))
-        except MmsongError as error:
-            tell(error=plain(str(error)))
-        except CancelledError:
-            pass
-        except Exception:
-            logger.exception("the writer failed")
-            tell(error="The writer failed, which is a bug. The terminal that runs the studio has the details.")
+    def _melody(self, order: Order, tell: jobs.Tell) -> Iterator[Song]:
+        song = replace(order.read(), emotion=None)  # The mood of an earlier take is not a setting.
+        words, lines = _retyped(song, order), order.free_lines(song)
+        # A whole new melody leaves out the phrases that have no words.
+        marks = [mark for mark, line in zip(order.marks, words.lines, strict=True) if lines or line.text]
+        shapes = {n: mark.model_dump(exclude={"keep"}) for n, mark in enumerate(marks, 1) if not mark.keep}
+        yield from self.melody.takes(
+            words,
+            order.takes,
+            language=order.language,
+            plan=Plan.parse({**order.melody.model_dump(), "lines": shapes}),
+            keep=song if lines else None,
+            lines=lines,
+            seed=order.seed,
+            **_reports(tell),
+        )
 
-    def _takes(self, order: Order, progress: Callable[[float, int], None]) -> Iterator[Song]:
+    def _words(self, order: Order, tell: jobs.Tell) -> Iterator[Song]:
         song = order.read()
-        check_keys(order.settings, _SETTINGS[order.write])
-        if len(order.marks) != len(song.lines):
-            raise MmsongError(f"there are {len(order.marks)} marks for {len(song.lines)} lines. Reload the page.")
-        free = [number for number, mark in enumerate(order.marks, 1) if not mark.keep]
-        if not free:
-            raise MmsongError("every line is kept, so there is nothing to write. Let go of a line or more.")
-        lines = free if len(free) < len(song.lines) else None
-        settings: dict[str, Any] = order.settings
-        if order.write == "melody":
-            # A whole new melody leaves out the phrases that have no words.
-            marks = [mark for mark, line in zip(order.marks, song.lines, strict=True) if lines or line.text]
-            shapes = {n: mark.model_dump(exclude={"keep"}) for n, mark in enumerate(marks, 1) if not mark.keep}
-            plan, keep = Plan.parse({**settings, "lines": shapes}), song if lines else None
-            yield from self.melody.takes(
-                song, order.takes, plan=plan, keep=keep, lines=lines, seed=order.seed, progress=progress
-            )
+        write = partial(self.words.write, song, lines=order.free_lines(song), language=order.language)
+        for take, seed in enumerate(self.words.seeds(order.seed, order.takes)):
+            yield write(seed=seed, **order.words.model_dump(), **_reports(tell, take, order.takes))
+
+    def _fit(self, order: Order, _: jobs.Tell) -> Iterator[Song]:
+        song = order.read()
+        if order.draft:
+            yield self.words.write(song, draft=song_of(order.draft))
             return
+        words, numbers = _retyped(song, order), sorted(order.typed)
+        yield self.words.write(song, draft=replace(words, lines=[words.lines[n - 1] for n in numbers]), lines=numbers)
 
-        def part(take: int, done: int, total: int) -> None:
-            progress(take + done / total, order.takes)
 
-        first = pick_seed(order.seed)
-        for take in range(order.takes):
-            yield self.words.write(song, lines=lines, seed=first + take, progress=partial(part, take), **settings)
+def _reports(tell: jobs.Tell, take: int = 0, takes: int = 1) -> dict[str, Any]:
+    """Return the callbacks of a writer that writes one of several takes."""
+    return {"progress": lambda done, total: tell(progress=(take + done / total) / takes)}
+
+
+def _retyped(song: Song, order: Order) -> Song:
+    """Return the song with the order's typed lines in it, which have no notes."""
+    if not order.typed:
+        return song
+    song = with_language(song, order.typed, order.language).copy()
+    for number, text in order.typed.items():
+        if not 1 <= number <= len(song.lines) or not (syllables := languages.rules(song.language).split(text)):
+            raise MmsongError(f"line {number} has nothing to sing. Give it a word or more, or press Escape there.")
+        song.lines[number - 1] = replace(song.lines[number - 1], syllables=syllables)
+    return song

@@ -1,13 +1,15 @@
 import asyncio
 import json
 import re
+import signal
 import socket
+import subprocess
 import sys
 import threading
 from base64 import b64encode
 from pathlib import Path
-from types import SimpleNamespace
 
+import httpx
 import pytest
 from metrics.made import sung
 
@@ -15,9 +17,9 @@ import mmsong
 from mmsong import formats
 from mmsong.plans import Plan
 from mmsong.song.serial import from_dict, to_dict
+from mmsong.studio import jobs
 from mmsong.studio.app import MAX_REQUEST_BYTES, create_app
-from mmsong.studio.requests import Order
-from mmsong.studio.writing import Writers
+from mmsong.studio.messages import plain
 
 PAGE = Path(mmsong.__file__).with_name("studio") / "page"
 SONG = sung("riv-:60:4 er:62:4 runs:64:4 r:4", "on:62:4 home:60:8")
@@ -33,11 +35,6 @@ def order(song, write, marks=None, **fields):
 
 def events(client, body):
     return [json.loads(row) for row in client.post("/api/write", json=body).text.splitlines()]
-
-
-def stand_ins(takes=None):
-    melody = SimpleNamespace(model=SimpleNamespace(config=SimpleNamespace(styles=[])), takes=takes)
-    return Writers(melody, SimpleNamespace(languages=()))
 
 
 @pytest.mark.parametrize(
@@ -63,10 +60,10 @@ def test_the_page_names_no_other_site_builds_no_html_and_offers_every_format():
     assert offered == set(formats.WRITERS.values())
 
 
-def test_telemetry_stays_off_whatever_the_environment_says(monkeypatch):
+def test_telemetry_stays_off_whatever_the_environment_says(monkeypatch, writers):
     monkeypatch.setenv("FASTAPI_OTEL_AUTO_CONFIGURE", "true")
     monkeypatch.setattr("fastapi.telemetry._asgi._unconfigured", lambda provider: False)
-    app = create_app(stand_ins())
+    app = create_app(writers)
     assert not app._native_telemetry.enabled() and not app._telemetry["auto_configure"]
 
 
@@ -74,6 +71,7 @@ def test_too_much_is_refused(client):
     assert client.post("/api/parse", json={"text": "a" * MAX_REQUEST_BYTES}).status_code == 413
     assert "more than 400 lines" in client.post("/api/parse", json={"text": "moon\n" * 401}).json()["error"]
     assert "takes" in client.post("/api/write", json=order(SONG, "melody", takes=5)).json()["error"]
+    assert "lm" in client.post("/api/write", json=order(SONG, "words", words={"lm": "other"})).json()["error"]
 
 
 @pytest.mark.parametrize(
@@ -93,20 +91,20 @@ def test_new_words_go_into_a_copy_of_the_file_that_was_opened(client):
     data = formats.render(SONG, "a.musicxml").replace(b"</note>", b"</note><!-- mine -->", 1)
     origin = upload("a.musicxml", data)
     song = client.post("/api/read", json=origin).json()["song"]
-    song = client.post("/api/edit", json={"song": song, "line": 2, "text": "to sea"}).json()["song"]
+    song = client.post("/api/words", json={"song": song, "line": 2, "text": "to sea"}).json()["song"]
     saved = client.post("/api/render", json={"song": song, "extension": "musicxml", "origin": origin}).content
     assert b"<!-- mine -->" in saved and b">sea<" in saved and b">home<" not in saved
 
 
-def test_progress_rises_and_a_take_is_the_one_that_python_writes(client):
+def test_progress_rises_and_a_take_is_the_one_that_python_writes(client, writers):
     marks, settings = [{"height": "high"}, {"pace": "low"}], {"key": "G", "meter": "3/4", "range": "C4:E5"}
-    heard = events(client, order(SONG, "melody", marks, settings=settings, takes=2))
+    heard = events(client, order(SONG, "melody", marks, melody=settings, takes=2))
     progress = [event["progress"] for event in heard if "progress" in event]
     assert progress == sorted(progress) and progress[-1] == 1 and len(set(progress)) > 3
     first, second = (from_dict(event["take"]["song"]) for event in heard if "take" in event)
     assert (first.metadata["seed"], second.metadata["seed"]) == ("1", "2")
     plan = Plan.parse({"lines": dict(enumerate(marks, 1))})
-    assert [first, second] == mmsong.MelodyWriter.from_pretrained().takes(SONG, 2, plan=plan, seed=1, **settings)
+    assert [first, second] == writers.melody.takes(SONG, 2, plan=plan, seed=1, **settings)
 
 
 @pytest.mark.parametrize(
@@ -114,33 +112,64 @@ def test_progress_rises_and_a_take_is_the_one_that_python_writes(client):
     [
         (order(SONG, "melody", [{"keep": True}] * 2), "Every line is kept"),
         (order(SONG, "melody", [{}]), "1 marks for 2 lines"),
-        (order(SONG, "melody", settings={"key": "H"}), "'H' is not a key"),
-        (order(SONG, "words", settings={"lm": "elsewhere"}), "no key lm"),
+        (order(SONG, "melody", melody={"key": "H"}), "'H' is not a key"),
+        (order(SONG, "fit", typed={3: "far"}), "Line 3 has nothing to sing"),
     ],
 )
 def test_a_bad_order_gets_a_message(client, body, message):
     assert message in events(client, body)[-1]["error"]
 
 
-def test_writing_stops_when_the_tab_leaves():
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        (
+            "the kept lines fix the meter. Leave `meter=` out.",
+            "The kept lines fix the meter. Leave the Metre setting out.",
+        ),
+        ("It has 3 tunes; number 1 was read. Choose another with `tune=`.", "It has 3 tunes; number 1 was read."),
+        ("not fr. Choose one, or train an adapter with `mmsong train lora-lyrics`.", "Not fr. Choose one."),
+        ("use `track=2` `channel=3` (Flute).", "Use track 2 channel 3 (Flute)."),
+        ("`keep_words=` goes with `draft=`. Give a draft.", "Keep words goes with draft. Give a draft."),
+    ],
+)
+def test_messages_use_the_pages_words(message, shown):
+    assert plain(message) == shown
+
+
+def test_a_job_stops_when_the_tab_leaves():
     left, lines = threading.Event(), []
 
-    def takes(song, count, *, progress, **_):
+    def work(tell):
         left.wait(60)
         for line in range(1, 9):
             lines.append(line)
-            progress(line, 8)
+            tell(progress=line / 8)
 
     async def leave():
-        stream = writers.events(Order(**order(SONG, "melody")))
+        stream = jobs.stream(work)
         await anext(stream)
         await stream.aclose()
         left.set()
-        writers.thread.shutdown()
 
-    writers = stand_ins(takes)
     asyncio.run(leave())
     assert lines == [1]
+
+
+def test_the_command_serves_the_page_and_stops_at_ctrl_c(tmp_path):
+    command = [sys.executable, "-m", "mmsong", "studio", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as server:
+        try:
+            said = ""
+            while not (found := re.search(r"http://127\.0\.0\.1:\d+", said)):
+                said += (row := server.stderr.readline())
+                assert row, said
+            choices = httpx.get(f"{found[0]}/api/choices", timeout=60, trust_env=False).json()
+            assert {"en", "zh"} <= set(choices["lyricLanguages"])
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in server.communicate(timeout=60)[1]
+        finally:
+            server.kill()
 
 
 def test_a_busy_port_and_a_missing_extra_get_plain_messages(cli, monkeypatch):

@@ -3,7 +3,7 @@
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const count = (number, noun, plural = `${noun}s`) => `${number} ${number === 1 ? noun : plural}`;
-export const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+export const element = (tag, textContent = "") => Object.assign(document.createElement(tag), { textContent });
 
 /** Give `list` a copy of the template for each item. The children that it has stay, and so does the focus. */
 export function repeat(list, template, items, update) {
@@ -23,16 +23,30 @@ export function offer(select, pairs) {
   );
 }
 
-/** Show a message above the bar, after any others. `kind` is "error" or "notice". */
-export function say(kind, text) {
-  const place = $(`#${kind}`);
-  $("#message").hidden = false;
-  if (!place.textContent.includes(text)) place.textContent = `${place.textContent}\n${text}`.trim();
+/** Give a field a value, and leave its caret alone if it has that already. A list that lacks it shows its first. */
+export function fill(field, value) {
+  if (field.value !== value) field.value = value;
+  if (field.selectedIndex < 0) field.selectedIndex = 0;
+}
+
+/** Show a message above the bar, after any others. `kind` is "error" or "notice"; `offers` are actions by label. */
+export function say(kind, text, offers = {}) {
+  if ($$(`#${kind} span`).some((span) => span.textContent === text)) return;
+  const message = element("p");
+  message.append(element("span", text));
+  for (const [label, onclick] of Object.entries(offers))
+    message.append(Object.assign(element("button", label), { className: "link", onclick }));
+  $(`#${kind}`).append(message);
+}
+
+export const complain = (error) => void (error.name === "AbortError" || say("error", error.message, error.offers));
+
+export function unsay(text) {
+  for (const span of $$("#message span")) if (span.textContent === text) span.parentNode.remove();
 }
 
 export function hush() {
-  $("#error").textContent = $("#notice").textContent = "";
-  $("#message").hidden = true;
+  for (const message of $$("#message p")) message.remove();
 }
 
 /** Draw lines as pitch over time, a path a syllable. `pitches` are those that the height must hold. */
@@ -44,7 +58,7 @@ export function drawContour(svg, lines, pitches) {
       path.setAttribute("d", syllable.map((n) => `M${n.start} ${-n.pitch}h${0.88 * (n.end - n.start)}`).join(""));
       path.classList.toggle(
         "clash",
-        line.clashes.some((clash) => clash.syllable === index + 1),
+        Boolean(line.clashes?.some((clash) => clash.syllable === index + 1)),
       );
       return path;
     }),

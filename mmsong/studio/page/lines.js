@@ -1,9 +1,10 @@
 // A row for each line: hear it, edit it, shape it, keep it, and set it beside another take's.
 
-import { editLine } from "./actions.js";
-import { $, $$, count, drawContour, element, hush, offer, pitchesOf, repeat } from "./dom.js";
+import { act } from "./actions.js";
+import { $, $$, count, drawContour, element, fill, hush, offer, pitchesOf, repeat } from "./dom.js";
+import { settleLine, typeLine } from "./editing.js";
 import { moves, toggleLine } from "./player.js";
-import { DRAFT, commit, current, find, markOf, state, withTake } from "./store.js";
+import { commit, current, find, isDraft, markOf, state, withTake } from "./store.js";
 
 const otherTake = () => ($("#other").value ? find(Number($("#other").value)) : undefined);
 
@@ -50,7 +51,10 @@ export function showLines() {
     $(".text", beside).textContent = theirs.text;
     $("small", beside).textContent = other.name;
     $(".borrow", beside).hidden = !theirs.text || theirs.text === line.text;
-    $(".borrow", beside).onclick = () => editLine(take.id, index, theirs.text);
+    $(".borrow", beside).onclick = () => {
+      typeLine(take.id, index, theirs.text);
+      act(() => settleLine(take.id, index));
+    };
   });
 }
 
@@ -64,24 +68,23 @@ function showTune(row, { view, name }, index, pitches) {
 
 function showWords(input, take, index) {
   const { text, syllables } = take.view.lines[index];
-  const reset = () => Object.assign(input, { value: text, ariaInvalid: "false" });
-  // What is being typed here outlasts a change to another line.
-  if (input.dataset.shows !== `${take.id} ${text}`) reset();
-  input.dataset.shows = `${take.id} ${text}`;
+  const typed = take.typed[index];
+  const settle = () => act(() => settleLine(take.id, index));
+  fill(input, typed?.text ?? text);
   Object.assign(input, {
-    readOnly: take.id === DRAFT,
+    readOnly: isDraft(take),
     lang: take.view.song.language ?? "",
+    ariaInvalid: String(Boolean(typed?.misfit)),
     ariaLabel: `Words of line ${index + 1}`,
     title: count(syllables.length, "syllable"),
     placeholder: count(syllables.length, "syllable"),
-    onchange: () =>
-      editLine(take.id, index, input.value, (fitted) => {
-        if (fitted) delete input.dataset.shows;
-        else if (current().id === take.id) input.ariaInvalid = "true";
-      }),
+    oninput: () => typeLine(take.id, index, input.value),
+    onblur: () => typed && !typed.misfit && settle(),
     onkeydown: ({ key, isComposing }) => {
-      if (key !== "Escape" || isComposing) return;
-      reset();
+      if (!typed || isComposing) return;
+      if (key === "Enter") settle();
+      if (key !== "Escape") return;
+      typeLine(take.id, index, text, { alone: true });
       hush();
     },
   });

@@ -10,7 +10,7 @@ let shown = null; // The view on the stand.
 let only; // The index of the line, if just one is being played.
 let turn = 0;
 
-/** Sends "move", with the `detail` {view, line, syllable, playing}. `line` is -1 if nothing has been reached. */
+/** Sends "move", with the `detail` {view, line, syllable, playing, whole}. `line` is -1 if none has been reached. */
 export const moves = new EventTarget();
 
 export const startOf = (line, syllable = 0) => line.syllables[syllable][0].start;
@@ -74,7 +74,8 @@ function report() {
   $("#time").textContent = `${clock(seek.valueAsNumber)} / ${clock(Number(seek.max))}`;
   $("#play").classList.toggle("playing", playing);
   $("#play").ariaLabel = playing ? "Pause" : "Play";
-  moves.dispatchEvent(new CustomEvent("move", { detail: { view: loaded, line, syllable, playing } }));
+  const whole = playing && only === undefined;
+  moves.dispatchEvent(new CustomEvent("move", { detail: { view: loaded, line, syllable, playing, whole } }));
 }
 
 function follow() {

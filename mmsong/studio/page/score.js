@@ -1,13 +1,16 @@
 // The engraved score: drawn to the width that it has, with its clashes marked and the sung syllable lit.
 
-import { call } from "./api.js";
+import { call, server } from "./api.js";
 import { $, $$, element } from "./dom.js";
 import { moves, play, startOf } from "./player.js";
 
+const MARGIN = 12; // Pixels.
+const PHONE = matchMedia("(max-width: 700px)");
 const box = $("#score");
 let shown;
 let width;
 let lit = [];
+let following = false; // Whether the whole song was playing at the last move.
 
 const notesOf = (view, line, syllable) => {
   const before = view.lines.slice(0, line).reduce((sum, x) => sum + x.syllables.length, 0);
@@ -38,13 +41,30 @@ async function engrave(view, width) {
   return new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
 }
 
-moves.addEventListener("move", ({ detail: { view, line, syllable } }) => {
+/** Scroll a note into the score's box, and out from under the bar. With `always`, go back to it from anywhere. */
+export function reveal(note, always) {
+  const [row, frame] = [note.closest(".system").getBoundingClientRect(), box.getBoundingClientRect()];
+  if (row.top < frame.top || row.bottom > frame.bottom) box.scrollTop += row.top - frame.top - MARGIN;
+  const { top, bottom } = note.getBoundingClientRect();
+  const floor = $("footer").getBoundingClientRect().top;
+  if (bottom > floor && (always || frame.top < floor)) scrollBy(0, bottom - floor + MARGIN);
+  else if (top < 0 && always) scrollBy(0, frame.top - MARGIN);
+}
+
+moves.addEventListener("move", ({ detail: { view, line, syllable, whole } }) => {
   const notes = view === shown && line >= 0 ? notesOf(view, line, syllable) : [];
-  if (notes[0] === lit[0]) return;
+  const starting = whole && !following;
+  following = whole && notes.length > 0;
+  if (notes[0] === lit[0] && !starting) return;
   for (const note of lit) note.classList.remove("now");
   for (const note of (lit = notes)) note.classList.add("now");
-  const [row, frame] = [notes[0]?.closest(".system").getBoundingClientRect(), box.getBoundingClientRect()];
-  if (row && (row.top < frame.top || row.bottom > frame.bottom)) box.scrollTop += row.top - frame.top - 12;
+  if (notes.length) reveal(notes[0], starting && PHONE.matches);
+});
+
+server.addEventListener("back", () => {
+  if ($("svg", box)) return;
+  width = undefined;
+  showScore(shown);
 });
 
 box.onclick = ({ target }) => {

@@ -1,7 +1,8 @@
 // The settings beside the song: their choices, and their values as the writers take them.
 
 import { ask } from "./api.js";
-import { $, $$, offer } from "./dom.js";
+import { $, $$, fill, offer } from "./dom.js";
+import { commit, state } from "./store.js";
 
 const NOTES = ["C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B"];
 const MAJOR = ["C", "Db", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B"];
@@ -12,8 +13,9 @@ const [melody, words] = [$("#melody").elements, $("#words").elements];
 const pitchName = (pitch) => NOTES[pitch % 12] + (Math.floor(pitch / 12) - 1);
 const signs = (name) => name.replace("#", "♯").replace("b", "♭");
 const named = (styles) => styles.map((style) => [style, style[0].toUpperCase() + style.slice(1)]);
-let lyricLanguages = [];
-let songLanguage;
+const fields = $$("form [name]");
+const keyOf = (field) => `${field.form.id}.${field.name}`;
+let choices = { languages: {}, lyricLanguages: [] };
 let stylesOf; // The language whose styles are on offer.
 
 export async function loadChoices() {
@@ -24,30 +26,36 @@ export async function loadChoices() {
     ...MAJOR.map((x) => [x, `${signs(x)} major`]),
     ...MINOR.map((x) => [`${x}m`, `${signs(x)} minor`]),
   ]);
-  const choices = await ask("choices");
-  lyricLanguages = choices.lyricLanguages;
+  choices = await ask("choices");
+  stylesOf = undefined;
   offer(melody.style, named(choices.melodyStyles));
-  for (const select of $$("#language, #file-language")) offer(select, Object.entries(choices.languages));
-  offer(
-    words.language,
-    lyricLanguages.map((code) => [code, choices.languages[code] ?? code]),
-  );
+  offer($("#language"), Object.entries(choices.languages));
 }
 
-/** Fit the settings to the song on the stand. Lines that are kept fix the key, the metre, the tempo and the language. */
-export function showSettings(language, keeping) {
+export const languageName = (code) => choices.languages[code] ?? code;
+export const lyricLanguages = () => choices.lyricLanguages;
+export const canWrite = (code) => choices.anyLanguage || choices.lyricLanguages.includes(code);
+
+/** Show the song's settings, and a take's language. Lines that are kept fix the key, the metre and the tempo. */
+export function showSettings(take, keeping) {
   for (const field of $$(".whole")) field.disabled = keeping;
-  songLanguage = language;
-  offerStyles();
+  fill($("#language"), take.language);
+  showValues();
+  offerStyles(take.language || take.view?.song.language);
 }
 
-async function offerStyles() {
-  const chosen = !words.language.disabled && words.language.value;
-  const code = chosen || (lyricLanguages.includes(songLanguage) ? songLanguage : lyricLanguages[0]);
+function showValues() {
+  for (const field of fields) fill(field, state.settings[keyOf(field)] ?? "");
+}
+
+async function offerStyles(language) {
+  const code = choices.lyricLanguages.includes(language) ? language : choices.lyricLanguages[0];
   if (code === stylesOf) return;
   stylesOf = code;
   const styles = await ask(`styles/${code}`).catch(() => []); // Writing will say what is wrong.
-  if (code === stylesOf) offer(words.style, named(styles));
+  if (code !== stylesOf) return;
+  offer(words.style, named(styles));
+  showValues();
 }
 
 function values(form) {
@@ -58,18 +66,20 @@ function values(form) {
   return Object.fromEntries([...new FormData(form)].filter(([, value]) => value.trim()));
 }
 
-/** The part of an order that the settings give. `write` is "melody" or "words". */
-export function readSettings(write) {
+/** Return the part of an order that the settings give: those of the `melody`, of the `words`, the takes and the seed. */
+export function readSettings() {
   const { takes, seed } = values($("#sampling"));
-  const { low, high, ...settings } = values($(`#${write}`));
+  const { low, high, ...music } = values($("#melody"));
   if (low || high)
-    settings.range = [low ?? high - USUAL_SPAN, high ?? +low + USUAL_SPAN]
+    music.range = [low ?? high - USUAL_SPAN, high ?? +low + USUAL_SPAN]
       .sort((a, b) => a - b)
       .map(pitchName)
       .join(":");
-  if (write === "words" && words.language.disabled) settings.language = songLanguage;
-  return { write, settings, takes: Number(takes), seed: seed ? Number(seed) : null };
+  return { melody: music, words: values($("#words")), takes: Number(takes), seed: seed ? Number(seed) : null };
 }
 
-words.language.onchange = offerStyles;
+for (const field of fields) {
+  const group = field.matches("input") && field;
+  field.oninput = () => commit({ settings: { ...state.settings, [keyOf(field)]: field.value } }, group);
+}
 for (const form of $$("form")) form.onsubmit = (event) => event.preventDefault();
