@@ -1,5 +1,7 @@
 """`SongWriter`, which starts from a topic alone: it writes a whole lyric, and then sets it to a tune."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -58,12 +60,13 @@ class SongWriter:
         plan: Plan | None = None,
         seed: int | None = None,
         progress: Progress | None = None,
+        preview: Callable[[Song], object] | None = None,
     ) -> Song:
         """Return a new song on a topic, titled by its chorus's first line.
 
         `form` has a letter for each section: verse, prechorus, chorus or bridge. `language` and `rhyme` are those of
         `LyricWriter.write`, and the musical keywords those of `MelodyWriter.write`. `progress(done, total)` is called
-        twice for each line: for its words, and later for its tune.
+        twice for each line: for its words, and later for its tune. So is `preview(song)`, with the song so far.
         """
         if not about.strip():
             raise MmsongError("`about=` is empty. Give a topic in a few words.")
@@ -74,12 +77,28 @@ class SongWriter:
         def stage(number: int) -> Progress | None:
             return progress and (lambda done, total: progress(number * total + done, 2 * total))
 
+        def show_words(song: Song) -> None:
+            if preview:  # The outline's notes are not the song's.
+                preview(
+                    replace(
+                        song,
+                        lines=[replace(x, syllables=[replace(s, notes=[]) for s in x.syllables]) for x in song.lines],
+                    )
+                )
+
         words = self.lyricist.write(
-            outline, about=about, language=language, rhyme=rhyme, melisma=False, seed=seed, progress=stage(0)
+            outline,
+            about=about,
+            language=language,
+            rhyme=rhyme,
+            melisma=False,
+            seed=seed,
+            progress=stage(0),
+            preview=show_words,
         )
         hook = next((line for line in words.lines if line.section == "chorus"), words.lines[0])
         words.title = hook.text.rstrip(",.;:，。")
-        return self.melodist.write(words, plan=plan, seed=seed, progress=stage(1))
+        return self.melodist.write(words, plan=plan, seed=seed, progress=stage(1), preview=preview)
 
 
 def outline_of(form: str, rng: np.random.Generator) -> Song:

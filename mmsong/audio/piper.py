@@ -6,7 +6,7 @@ The network is run in two halves, so that we set the length of each phoneme and 
 import logging
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from json import loads
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from mmsong.audio import english
 from mmsong.audio.speaker import RATE, Phones, Speech
+from mmsong.downloads import watched
 from mmsong.errors import MmsongError
 from mmsong.song import Line
 
@@ -95,7 +96,7 @@ def _fetch(name: str) -> Path:
     if name == MODEL:
         logger.info("downloading the singing voice (64 MB) from %s, once", REPOSITORY)
     try:
-        return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
+        return Path(watched("the singing voice", partial(hf_hub_download, REPOSITORY, name, revision=REVISION)))
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
         raise MmsongError(
             f"the singing voice cannot be downloaded from {REPOSITORY}. Connect once to get it"

@@ -28,13 +28,17 @@ def write(song: Song) -> bytes:
 
 
 def engrave(song: Song, width: int = _WIDTH) -> etree._Element:
-    """Return the lead sheet, `width` pixels wide. A note's `data-syllable` is its index in `song.syllables`."""
+    """Return the lead sheet, `width` pixels wide.
+
+    A note's `data-syllable` is its index in `song.syllables`, and its `data-note` that in `song.notes`.
+    """
     layout, margin = lay_out(song, repeats=False), width // 21 * 2
     options = {**_OPTIONS, "pageWidth": 2 * width, "pageMarginLeft": margin, "pageMarginRight": margin}
     sheet = _sheet(song, engraver.draw(layout.score, options, _SHRINK), width)
     for group in sheet.iter(f"{SVG}g"):
         if (name := group.get("id", "")) in layout.owners:
             group.set("data-syllable", str(layout.owners[name]))
+            group.set("data-note", str(layout.places[name]))
     return sheet
 
 

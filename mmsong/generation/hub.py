@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from mmsong.downloads import watched
 from mmsong.errors import MmsongError
 
 logger = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ def find(source: Source, needed: Sequence[str], optional: Sequence[str] = (), **
                 return folder
     logger.info("fetching %s from the Hugging Face hub", name)
     try:
-        return Path(snapshot_download(name, **options), subfolder)
+        return Path(watched(name, partial(snapshot_download, name, **options)), subfolder)
     except errors.GatedRepoError as error:
         raise MmsongError(
             f"{name}: this model is gated. Accept its terms at https://huggingface.co/{name}, "

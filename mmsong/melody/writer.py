@@ -23,7 +23,7 @@ from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
 from mmsong.plans import Plan
 from mmsong.song import Song, validate
-from mmsong.song.transforms import shift_key
+from mmsong.song.transforms import shift_key, shift_line
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +71,7 @@ class MelodyWriter(Writer[MelodyModel]):
         decoding: str | MelodyDecoding = "default",
         without: Collection[str] = (),
         progress: Progress | None = None,
+        preview: Callable[[Song], object] | None = None,
     ) -> Song:
         """Return a new song with one or more notes for every syllable. The arguments are those of `takes`."""
         return self.takes(count=1, **{name: value for name, value in locals().items() if name != "self"})[0]
@@ -101,6 +102,7 @@ class MelodyWriter(Writer[MelodyModel]):
         decoding: str | MelodyDecoding = "default",
         without: Collection[str] = (),
         progress: Progress | None = None,
+        preview: Callable[[Song], object] | None = None,
     ) -> list[Song]:
         """Write `count` songs for the same words, in one batch. `lyrics` is text, a file's `Path` or a song.
 
@@ -115,7 +117,7 @@ class MelodyWriter(Writer[MelodyModel]):
         `decoding` is `default`, `paper` or a `MelodyDecoding`, and `temperature` and `top_p` override it. `without`
         names conditions, or groups of them, to hide from the model. Seeds count up from `seed`, and each song has its
         own in `metadata`.
-        `progress(done, total)` is called after each line of each take.
+        `progress(done, total)` is called after each line of each take, and `preview(song)` with the first take so far.
         """
         if isinstance(decoding, str) and decoding not in DECODINGS:
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
@@ -146,7 +148,7 @@ class MelodyWriter(Writer[MelodyModel]):
         # A default tempo says nothing of the idiom, and the planned bars already give the pace.
         hidden = [*without, "tempo"] if config.idioms and config.optional and not asked.tempo else without
 
-        def take(seed: int, report: Callable[[int], None]) -> Job[Song]:
+        def take(seed: int, line_done: Callable[[int], None]) -> Job[Song]:
             rng = np.random.default_rng(seed)
             plan = resolve_plan(words, asked, request.progressions, config, settings, rng)
             if keep:
@@ -161,6 +163,13 @@ class MelodyWriter(Writer[MelodyModel]):
             decoder = Decoder(config, backend.KVCache(model), classes, meters, rng, hidden)
             pipeline = MelodyPipeline(decoder, plan, prosody, settings, copying=features is not None, base=base)
             harmonise = asked.chords.get("") != "none"
+
+            def report(total: int) -> None:
+                if preview and seed == seeds[0]:
+                    sung, ticks = (shift_line(x, -plan.shift) for x in pipeline.lines), plan.song.ticks_per_quarter
+                    preview(replace(plan.song, lines=[pipeline.in_ticks(line, ticks) for line in sung]))
+                line_done(total)
+
             if keep:
                 song = yield from rewriting.rewrite(keep, words, pipeline, report)
             elif opening:

@@ -24,11 +24,15 @@ _NAMES = {**{label: label.capitalize() for label in SECTIONS}, "prechorus": "Pre
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The score, the measures that open a section, and the index in `song.syllables` of each note by its id."""
+    """The score, and the measures that open a section.
+
+    By a note's id, `owners` has its index in `song.syllables`, and `places` its index with tied notes counted as one.
+    """
 
     score: Element
     openings: list[int]
     owners: dict[str, int]
+    places: dict[str, int]
 
 
 def lay_out(song: Song, *, repeats: bool) -> Layout:
@@ -97,7 +101,8 @@ class _Page:
             for notes in pieces[first : last + 1]
             for note in notes
         }
-        return Layout(score, openings, owners)
+        places = {note.get("id", ""): index for index, notes in enumerate(pieces) for note in notes}
+        return Layout(score, openings, owners, places)
 
     def _folded(self) -> Song:
         """Return the printed bars as a song without words."""
