@@ -18,6 +18,10 @@ def studio(
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
     melody_model: outputs.Model = None,
     lyrics_model: outputs.Model = None,
+    melody_adapter: outputs.Adapter = None,
+    lyrics_adapter: outputs.Adapter = None,
+    lm: outputs.Lm = None,
+    lm_model: outputs.LmModel = None,
     device: outputs.Device = None,
 ) -> None:
     """See, hear and rework a song, on a page that only this machine can open."""
@@ -35,8 +39,9 @@ def studio(
         from mmsong.studio.app import create_app
         from mmsong.studio.writing import Writers
 
-        melody = MelodyWriter.from_pretrained(melody_model, device)
-        app = create_app(Writers(melody, LyricWriter.from_pretrained(lyrics_model, device)))
+        melody = MelodyWriter.from_pretrained(melody_model, device, adapter=melody_adapter)
+        words = LyricWriter.from_pretrained(lyrics_model, device, adapter=lyrics_adapter, lm=lm, lm_model=lm_model)
+        app = create_app(Writers(melody, words))
         for handler in logging.getLogger("mmsong").handlers:
             handler.setLevel(logging.ERROR)  # The page shows the rest.
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"

@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,14 +16,16 @@ from fastapi.staticfiles import StaticFiles
 from mmsong import formats
 from mmsong.errors import MmsongError
 from mmsong.formats import text
-from mmsong.song import Song, validate
-from mmsong.studio import editing, views
+from mmsong.formats.edits import quietly
+from mmsong.song import Song, transforms, validate
+from mmsong.studio import editing, jobs, views
 from mmsong.studio.messages import notices, plain
-from mmsong.studio.requests import Download, Engraving, File, Lyric, Order, Words
+from mmsong.studio.requests import Chords, Download, Engraving, File, Lyric, NoteChange, Order, Transposition, Words
 from mmsong.studio.writing import Writers
 
 MAX_REQUEST_BYTES = 24 * 2**20
 
+_EVENTS = "application/x-ndjson"
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -42,7 +45,7 @@ def create_app(writers: Writers) -> FastAPI:
         exception_handlers={MmsongError: _mistake, RequestValidationError: _misfit},
     )
     app.middleware("http")(_guard)
-    for route in (parse, read, words, score, render):
+    for route in (parse, read, words, note, chords, transpose, score, render):
         app.post(f"/api/{route.__name__}")(route)
 
     @app.get("/api/choices")
@@ -53,7 +56,7 @@ def create_app(writers: Writers) -> FastAPI:
 
     @app.post("/api/write")
     def write(order: Order) -> Response:
-        return StreamingResponse(writers.events(order), media_type="application/x-ndjson")
+        return StreamingResponse(writers.events(order), media_type=_EVENTS)
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which a browser will not run.
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
@@ -80,14 +83,41 @@ def score(request: Engraving) -> Response:
     return Response(views.score(request.read(), request.width), media_type="image/svg+xml")
 
 
+def note(edit: NoteChange) -> dict[str, Any]:
+    """Change a note's pitch or length."""
+    song = editing.move_note(edit.read(), edit.note, steps=edit.steps, semitones=edit.semitones)
+    return _edited(editing.stretch_note(song, edit.note, edit.sixteenths))
+
+
+def chords(edit: Chords) -> dict[str, Any]:
+    """Change the chords of the song, or of one bar."""
+    if edit.note is None:
+        return _edited(editing.set_chords(edit.read(), edit.text))
+    return _edited(editing.set_bar_chords(edit.read(), edit.note, edit.text))
+
+
+def transpose(edit: Transposition) -> dict[str, Any]:
+    """Move the whole song in pitch."""
+    return _edited(transforms.transpose(edit.read(), edit.semitones))
+
+
 def render(request: Download) -> Response:
-    """Write the song as a file, to play or to save."""
-    song = request.read()
-    if request.origin:
-        original = request.origin.read()
-        song = original if song == views.with_tune(original) else replace(song, source=original.source)
-    data = formats.render(song, f"song.{request.extension}", dialect=request.dialect)
-    return Response(data, media_type="audio/wav" if request.extension == "wav" else "application/octet-stream")
+    """Stream the song as a `file` in Base64, to play or to save, after any notices and downloads."""
+
+    def work(tell: jobs.Tell) -> None:
+        song, name = request.read(), f"song.{request.extension}"
+        if request.origin:
+            with quietly():
+                original = request.origin.read()
+            song = original if song == views.with_tune(original) else replace(song, source=original.source)
+        # Turning the backing off is for listening, and must not take a file's own tracks out of its copy.
+        is_audio = f".{request.extension}" in formats.AUDIO
+        backing = request.backing if is_audio or (request.backing != "none" and song.has_melody) else None
+        voice = request.voice if is_audio else None
+        data = formats.render(song, name, dialect=request.dialect, voice=voice, backing=backing)
+        tell(file=b64encode(data).decode())
+
+    return StreamingResponse(jobs.stream(work), media_type=_EVENTS)
 
 
 def _edited(song: Song) -> dict[str, Any]:

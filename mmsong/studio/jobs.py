@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Executor
 from contextlib import suppress
 from typing import Any
 
+from mmsong.downloads import watching
 from mmsong.errors import MmsongError
 from mmsong.studio.messages import notices, plain
 
@@ -19,7 +20,7 @@ Tell = Callable[..., None]
 
 
 async def stream(work: Callable[[Tell], object], thread: Executor | None = None) -> AsyncIterator[str]:
-    """Yield a JSON line for each event of the work, and for each `notice` and `error`. Leaving stops the work."""
+    """Yield a JSON line for each event of the work, and each `notice`, `download` and `error`. Leaving stops it."""
     loop, left = asyncio.get_running_loop(), threading.Event()
     queue: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
 
@@ -37,9 +38,12 @@ async def stream(work: Callable[[Tell], object], thread: Executor | None = None)
 
 
 def _run(work: Callable[[Tell], object], tell: Tell) -> None:
+    def downloading(what: str, done: int, total: int) -> None:
+        tell(download={"what": what, "done": done, "total": total})
+
     with suppress(CancelledError):
         try:
-            with notices(lambda message: tell(notice=message)):
+            with notices(lambda message: tell(notice=message)), watching(downloading):
                 tell(progress=0)
                 work(tell)
         except MmsongError as error:

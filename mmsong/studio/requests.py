@@ -83,11 +83,35 @@ class Words(AboutSong):
     language: Setting = None
 
 
+class NoteChange(AboutSong):
+    """Another pitch or length for a note, from 0."""
+
+    note: int
+    steps: int = 0
+    semitones: int = 0
+    sixteenths: int = 0
+
+
+class Chords(AboutSong):
+    """Other chords for the whole song, or for the bar of a note."""
+
+    text: LineText
+    note: int | None = None
+
+
+class Transposition(AboutSong):
+    """The song in another key."""
+
+    semitones: int
+
+
 class Download(AboutSong):
     """The song as a file. With `origin`, its changes go into an otherwise untouched copy of that file."""
 
     extension: str = Field(max_length=10)
     dialect: Setting = None
+    voice: Setting = None
+    backing: Setting = None
     origin: File | None = None
 
 
@@ -107,6 +131,7 @@ class MelodySettings(_Request):
     tempo: Setting = None
     range: Setting = None
     emotion: Setting = None
+    chords: Setting = None
     style: Setting = None
 
 
@@ -123,11 +148,12 @@ class Order(AboutSong):
     """Takes to write from a song, which has a mark for each line.
 
     `typed` has words that are not on their notes yet, by line from 1. `fit` puts those on the tune, or else the words
-    of the song `draft`.
+    of the song `draft`. `continue` carries the tune on through that draft. `song` starts from the topic alone.
     """
 
-    write: Literal["melody", "words", "fit"]
-    marks: list[Mark]
+    write: Literal["melody", "words", "fit", "continue", "song"]
+    song: dict[str, Any] = {}
+    marks: list[Mark] = []
     typed: dict[int, LineText] = {}
     draft: dict[str, Any] | None = None
     language: Setting = None

@@ -1,5 +1,6 @@
 """A song as the page draws it. Times are in seconds."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -11,11 +12,12 @@ from mmsong.formats.tracks import list_tracks
 from mmsong.lyrics.tune import singable
 from mmsong.metrics.clashes import find_clashes
 from mmsong.metrics.views import has_tune
-from mmsong.song import Note, Song, pitch_name
+from mmsong.song import Line, Song, pitch_name
 from mmsong.song.serial import to_dict
 from mmsong.song.validation import check_limit
 from mmsong.studio.requests import MAX_LINES
 
+_WRITTEN_LINES = 3
 _SIGNS = str.maketrans("#b", "♯♭")
 
 
@@ -25,24 +27,28 @@ def view(song: Song) -> dict[str, Any]:
     clashes = find_clashes(song) if song.has_melody else []
     openers = {id(section[0]) for section in song.sections}
 
-    def timed(note: Note) -> dict[str, float]:
-        return {"start": song.seconds(note.onset), "end": song.seconds(note.end), "pitch": note.pitch}
-
     return {
         "song": to_dict(song),
         "facts": _facts(song),
         "lyric": _lyric(song),
         "hasMelody": song.has_melody,
+        "bars": _bars(song),
         "lines": [
             {
                 "text": line.text,
                 "heading": (line.section or "") if id(line) in openers else None,
-                "syllables": [[timed(note) for note in syllable.notes] for syllable in line.syllables],
+                "syllables": _timed(song, line),
                 "clashes": [asdict(clash) for clash in clashes if clash.line == number],
             }
             for number, line in enumerate(song.lines, 1)
         ],
     }
+
+
+def written(song: Song, source: Song) -> list[dict[str, Any]]:
+    """Return the last few lines of an unfinished take that its source does not have."""
+    new = [(n, line) for n, line in enumerate(song.lines, 1) if line.text and [line] != source.lines[n - 1 : n]]
+    return [{"number": n, "text": line.text, "syllables": _timed(song, line)} for n, line in new[-_WRITTEN_LINES:]]
 
 
 def opened(song: Song) -> dict[str, Any]:
@@ -62,6 +68,22 @@ def score(song: Song, width: int) -> bytes:
     sheet = svg.engrave(song, width)
     etree.strip_elements(sheet, "{*}style", "{*}desc")
     return bytes(etree.tostring(sheet))
+
+
+def _timed(song: Song, line: Line) -> list[list[dict[str, float]]]:
+    return [
+        [{"start": song.seconds(x.onset), "end": song.seconds(x.end), "pitch": x.pitch} for x in syllable.notes]
+        for syllable in line.syllables
+    ]
+
+
+def _bars(song: Song) -> list[dict[str, Any]]:
+    """Return the start of each bar, and the chords that sound in it."""
+    onsets, bars = [chord.onset for chord in song.chords], []
+    for bar in song.bars() if song.chords else ():
+        own = song.chords[max(0, bisect_right(onsets, bar.onset) - 1) : bisect_left(onsets, bar.onset + bar.duration)]
+        bars.append({"start": song.seconds(bar.onset), "chords": " ".join(chord.symbol for chord in own)})
+    return bars
 
 
 def _lyric(song: Song) -> str:

@@ -13,10 +13,11 @@ from mmsong.lyrics import LyricWriter
 from mmsong.melody import MelodyWriter
 from mmsong.plans import Plan
 from mmsong.song import Song
+from mmsong.songwriter import SongWriter
 from mmsong.studio import jobs
 from mmsong.studio.editing import with_language
 from mmsong.studio.requests import Order, song_of
-from mmsong.studio.views import view
+from mmsong.studio.views import view, written
 
 
 class Writers:
@@ -37,8 +38,14 @@ class Writers:
         return await asyncio.wrap_future(self.thread.submit(self.words.styles, language))
 
     def events(self, order: Order) -> AsyncIterator[str]:
-        """Stream an order's `progress`, from 0 to 1, and each `take`."""
-        write = {"melody": self._melody, "words": self._words, "fit": self._fit}[order.write]
+        """Stream an order's `progress`, from 0 to 1, the lines last `written`, and each `take`."""
+        write = {
+            "melody": self._melody,
+            "words": self._words,
+            "fit": self._fit,
+            "continue": self._continue,
+            "song": self._song,
+        }[order.write]
 
         def work(tell: jobs.Tell) -> None:
             for song in write(order, tell):
@@ -60,14 +67,14 @@ class Writers:
             keep=song if lines else None,
             lines=lines,
             seed=order.seed,
-            **_reports(tell),
+            **_reports(tell, song),
         )
 
     def _words(self, order: Order, tell: jobs.Tell) -> Iterator[Song]:
         song = order.read()
         write = partial(self.words.write, song, lines=order.free_lines(song), language=order.language)
         for take, seed in enumerate(self.words.seeds(order.seed, order.takes)):
-            yield write(seed=seed, **order.words.model_dump(), **_reports(tell, take, order.takes))
+            yield write(seed=seed, **order.words.model_dump(), **_reports(tell, song, take, order.takes))
 
     def _fit(self, order: Order, _: jobs.Tell) -> Iterator[Song]:
         song = order.read()
@@ -77,10 +84,29 @@ class Writers:
         words, numbers = _retyped(song, order), sorted(order.typed)
         yield self.words.write(song, draft=replace(words, lines=[words.lines[n - 1] for n in numbers]), lines=numbers)
 
+    def _continue(self, order: Order, tell: jobs.Tell) -> Iterator[Song]:
+        yield from self.melody.takes(
+            song_of(order.draft or {}),
+            order.takes,
+            continue_from=order.read(),
+            plan=Plan.parse(order.melody.model_dump()),
+            seed=order.seed,
+            **_reports(tell, Song()),
+        )
 
-def _reports(tell: jobs.Tell, take: int = 0, takes: int = 1) -> dict[str, Any]:
-    """Return the callbacks of a writer that writes one of several takes."""
-    return {"progress": lambda done, total: tell(progress=(take + done / total) / takes)}
+    def _song(self, order: Order, tell: jobs.Tell) -> Iterator[Song]:
+        writer, plan = SongWriter(self.words, self.melody), Plan.parse(order.melody.model_dump())
+        write = partial(writer.write, order.words.about or "", language=order.language, rhyme=order.words.rhyme)
+        for take, seed in enumerate(self.words.seeds(order.seed, order.takes)):
+            yield write(plan=plan, seed=seed, **_reports(tell, Song(), take, order.takes))
+
+
+def _reports(tell: jobs.Tell, source: Song, take: int = 0, takes: int = 1) -> dict[str, Any]:
+    """Return the callbacks of a writer that writes one of several takes from a source."""
+    return {
+        "progress": lambda done, total: tell(progress=(take + done / total) / takes),
+        "preview": lambda song: tell(written=written(song, source)),
+    }
 
 
 def _retyped(song: Song, order: Order) -> Song:

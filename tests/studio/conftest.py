@@ -18,7 +18,7 @@ from mmsong.audio import rendering
 from mmsong.studio.app import create_app
 from mmsong.studio.writing import Writers
 
-PATIENCE = 60_000  # Milliseconds.
+PATIENCE = 30_000  # Milliseconds.
 expect.set_options(timeout=PATIENCE)
 
 

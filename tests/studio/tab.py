@@ -54,10 +54,11 @@ class Tab:
         expect(self.at("body")).not_to_contain_class("waiting")
 
     def write(self, name):
-        """Press a button that writes, and return the take."""
+        """Press a button that writes, and return the take. What the page said of it is kept as `notice`."""
         self.button(name).click()
         self.idle()
         assert self.at("#error").text_content() == ""
+        self.notice = self.at("#notice").text_content()
         return self.song()
 
     def drop(self, name, content):

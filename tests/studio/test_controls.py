@@ -40,8 +40,8 @@ def test_a_slow_line_between_kept_ones_is_slower_or_says_why_not(tab):
     tab.drop("river.json", song)
     tab.keep(1, 3)
     tab.field("Line 2 pace").select_option("Slow")
-    tab.write("Write melody (1 line)")
-    expect(tab.at("#notice")).to_contain_text("Line 2 is no slower, because")
+    notes = tab.write("Write melody (1 line)").lines[1].notes
+    assert len(notes) < (notes[-1].end - notes[0].onset) / 480 or "Line 2 is no slower, because" in tab.notice
 
 
 def test_a_mood_does_not_stick(tab):
@@ -60,7 +60,7 @@ def test_a_line_that_does_not_fit_gets_offers(tab):
     expect(tab.at("#error")).to_contain_text("its tune has room for 9")
     fitted = tab.write("Fit the words to the tune")
     assert len(fitted.lines[0].syllables) <= 9 and fitted.lines[1].text == "home"
-    expect(tab.at("#notice")).to_contain_text("became")
+    assert "became" in tab.notice
     tab.show("short.json")
     tab.line(1).press("Enter")
     assert tab.write("Write a new melody").text == f"{text} again\nhome"

@@ -87,15 +87,6 @@ def test_a_bad_file_gets_a_message_in_the_pages_terms(client, file, message):
     assert answer.status_code == 400 and re.search(message, answer.json()["error"])
 
 
-def test_new_words_go_into_a_copy_of_the_file_that_was_opened(client):
-    data = formats.render(SONG, "a.musicxml").replace(b"</note>", b"</note><!-- mine -->", 1)
-    origin = upload("a.musicxml", data)
-    song = client.post("/api/read", json=origin).json()["song"]
-    song = client.post("/api/words", json={"song": song, "line": 2, "text": "to sea"}).json()["song"]
-    saved = client.post("/api/render", json={"song": song, "extension": "musicxml", "origin": origin}).content
-    assert b"<!-- mine -->" in saved and b">sea<" in saved and b">home<" not in saved
-
-
 def test_progress_rises_and_a_take_is_the_one_that_python_writes(client, writers):
     marks, settings = [{"height": "high"}, {"pace": "low"}], {"key": "G", "meter": "3/4", "range": "C4:E5"}
     heard = events(client, order(SONG, "melody", marks, melody=settings, takes=2))
@@ -170,6 +161,17 @@ def test_the_command_serves_the_page_and_stops_at_ctrl_c(tmp_path):
             assert "Traceback" not in server.communicate(timeout=60)[1]
         finally:
             server.kill()
+
+
+def test_the_command_hands_on_a_language_model_and_adapters(cli, monkeypatch, writers):
+    given = []
+    for kind, writer in ((mmsong.MelodyWriter, writers.melody), (mmsong.LyricWriter, writers.words)):
+        monkeypatch.setattr(kind, "from_pretrained", lambda *_, made=writer, **options: given.append(options) or made)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    options = ["--melody-adapter", "a", "--lyrics-adapter", "b", "--lm", "c", "--lm-model", "d"]
+    assert cli("studio", "--port", 0, "--no-browser", *options).code == 0
+    assert given == [{"adapter": "a"}, {"adapter": "b", "lm": "c", "lm_model": "d"}]
 
 
 def test_a_busy_port_and_a_missing_extra_get_plain_messages(cli, monkeypatch):

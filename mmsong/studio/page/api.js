@@ -1,6 +1,6 @@
 // Calls to the server. A refusal becomes an Error whose message is fit to show.
 
-import { unsay } from "./dom.js";
+import { $, unsay } from "./dom.js";
 
 const DOWN = "The studio is not running. Start it again on the same port: this browser still has your songs.";
 const RETRY_MS = 1500;
@@ -21,19 +21,45 @@ export async function call(path, body, signal) {
 export const isDown = (error) => error.message === DOWN;
 export const ask = async (name, body) => (await call(`api/${name}`, body)).json();
 
-/** Yield the events of a job as they arrive, and throw its error. */
-export async function* events(name, body, signal) {
+/** Run a job, and pass each of its events to `hear`. Its error is thrown, and a download that it needs is shown. */
+export async function run(name, body, signal, hear) {
   const reader = (await call(`api/${name}`, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk; !(chunk = await reader.read().catch(unreachable)).done; ) {
-    const rows = chunk.value.split("\n");
-    rows[0] = rest + rows[0];
-    rest = rows.pop();
-    for (const event of rows.map((row) => JSON.parse(row))) {
-      if (event.error) throw new Error(event.error);
-      yield event;
+  let downloading = false;
+  try {
+    for (let chunk; !(chunk = await reader.read().catch(unreachable)).done; ) {
+      const rows = chunk.value.split("\n");
+      rows[0] = rest + rows[0];
+      rest = rows.pop();
+      for (const event of rows.map((row) => JSON.parse(row))) {
+        if (event.error) throw new Error(event.error);
+        if (downloading || event.download) showDownload(event.download);
+        downloading = Boolean(event.download);
+        hear(event);
+      }
     }
+  } finally {
+    if (downloading) showDownload(undefined);
   }
+}
+
+/** Return a song as a file, and pass the notices about it to `tell`. */
+export async function render(request, tell, signal) {
+  let text;
+  await run("render", request, signal, ({ notice, file }) => {
+    if (notice) tell(notice);
+    if (file) text = atob(file);
+  });
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return new Blob([bytes], { type: request.extension === "flac" ? "audio/flac" : "application/octet-stream" });
+}
+
+function showDownload(download) {
+  $("#fetching").hidden = !download;
+  if (!download) return;
+  $("#fetching span").textContent = `Downloading ${download.what}: ${Math.round(download.total / 1e6)} MB, only once`;
+  $("#fetching progress").value = download.done / download.total;
 }
 
 function unreachable(error) {

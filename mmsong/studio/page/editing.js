@@ -47,6 +47,12 @@ export async function settle(id) {
   for (const index of Object.keys(find(id).typed)) await settleLine(id, Number(index));
 }
 
+/** Make one of the server's changes to a take: "note", "chords" or "transpose". */
+export async function change(id, name, request) {
+  const view = await ask(name, { song: find(id).view.song, ...request });
+  commit(withTake(id, { view, edited: true }));
+}
+
 function misfitOffers({ id, view, language }, index) {
   const marks = view.lines.map((_, at) => ({ keep: at !== index }));
   const fit = { "Fit the words to the tune": () => write("fit", id, { marks }) };

@@ -1,9 +1,10 @@
 // Opens files as takes, and downloads takes as files.
 
 import { act } from "./actions.js";
-import { ask, call } from "./api.js";
+import { ask, call, render } from "./api.js";
 import { $, $$, count, element, fill, offer, say } from "./dom.js";
 import { settle } from "./editing.js";
+import { readSound } from "./settings.js";
 import { addDraft, addTake, commit, current, find, state, withTake } from "./store.js";
 import { write } from "./writing.js";
 
@@ -50,7 +51,8 @@ function setLanguage(id, language) {
 async function download(id, { extension, dialect }) {
   await settle(id);
   const { view, origin, name, opened } = find(id);
-  const blob = await (await call("api/render", { song: view.song, origin, extension, dialect })).blob();
+  const request = { ...readSound(), song: view.song, origin, extension, dialect };
+  const blob = await render(request, (notice) => say("notice", notice));
   const stem = opened ? name.replace(/\.\w+$/, "") : `${state.name || view.song.title || "Song"} - ${name}`;
   const link = Object.assign(element("a"), { href: URL.createObjectURL(blob), download: `${stem}.${extension}` });
   link.click();

@@ -6,6 +6,7 @@ import { $, complain, hush } from "./dom.js";
 import { showDraft } from "./drafts.js";
 import { showFiles } from "./files.js";
 import { showLines } from "./lines.js";
+import { showNotes } from "./notes.js";
 import * as player from "./player.js";
 import { showScore } from "./score.js";
 import { loadChoices, showSettings } from "./settings.js";
@@ -31,6 +32,7 @@ function draw() {
   showWriting(take, free, free < lines.length);
   showSettings(take, free < lines.length);
   player.show(take.view);
+  showNotes(take);
 }
 
 // Space plays even while a button has the focus, so that it does not press Write again. Enter presses buttons.

@@ -2,7 +2,7 @@
 
 import { call, server } from "./api.js";
 import { $, $$, element } from "./dom.js";
-import { moves, play, startOf } from "./player.js";
+import { moves } from "./player.js";
 
 const MARGIN = 12; // Pixels.
 const PHONE = matchMedia("(max-width: 700px)");
@@ -34,6 +34,7 @@ export async function showScore(view) {
       note.prepend(Object.assign(document.createElementNS(note.namespaceURI, "title"), { textContent: clash.reason }));
     }
   }
+  box.dispatchEvent(new Event("engraved"));
 }
 
 async function engrave(view, width) {
@@ -66,11 +67,6 @@ server.addEventListener("back", () => {
   width = undefined;
   showScore(shown);
 });
-
-box.onclick = ({ target }) => {
-  const index = target.closest("[data-syllable]")?.dataset.syllable;
-  if (index) play(shown, startOf({ syllables: shown.lines.flatMap((line) => line.syllables) }, Number(index)));
-};
 
 let resizing;
 addEventListener("resize", () => {

@@ -12,6 +12,7 @@ const USUAL_SPAN = 19; // Semitones, where only one end of the range is given.
 const [melody, words] = [$("#melody").elements, $("#words").elements];
 const pitchName = (pitch) => NOTES[pitch % 12] + (Math.floor(pitch / 12) - 1);
 const signs = (name) => name.replace("#", "♯").replace("b", "♭");
+export const noteName = (pitch) => signs(pitchName(pitch));
 const named = (styles) => styles.map((style) => [style, style[0].toUpperCase() + style.slice(1)]);
 const fields = $$("form [name]");
 const keyOf = (field) => `${field.form.id}.${field.name}`;
@@ -19,7 +20,7 @@ let choices = { languages: {}, lyricLanguages: [] };
 let stylesOf; // The language whose styles are on offer.
 
 export async function loadChoices() {
-  const pitches = Array.from({ length: 49 }, (_, step) => [84 - step, signs(pitchName(84 - step))]);
+  const pitches = Array.from({ length: 49 }, (_, step) => [84 - step, noteName(84 - step)]);
   offer(melody.low, pitches);
   offer(melody.high, pitches);
   offer(melody.key, [
@@ -77,6 +78,9 @@ export function readSettings() {
       .join(":");
   return { melody: music, words: values($("#words")), takes: Number(takes), seed: seed ? Number(seed) : null };
 }
+
+/** Return the voice and the backing, if they are chosen. */
+export const readSound = () => values($("#sound"));
 
 for (const field of fields) {
   const group = field.matches("input") && field;
