@@ -32,6 +32,7 @@ class LyricConfig(ModelConfig):
     about: str = " about "
     headings: dict[str, str] = field(default_factory=dict)
     longest_copy: int = 3
+    decoding: dict[str, Any] = field(default_factory=dict)
 
     encoder: dict[str, Any] | None = None
     lm_config: dict[str, Any] | None = None
@@ -47,6 +48,8 @@ class LyricConfig(ModelConfig):
             raise MmsongError("a new language model has everything to learn. Set model.tuning=full.")
         if self.music == "cues" and not self.counts:
             raise MmsongError("cues follow the count of syllables. Set model.counts=true, or change model.music.")
+        if unknown := self.decoding.keys() - vars(LyricDecoding()).keys():
+            raise MmsongError(f"model.decoding has {min(unknown)!r}. Use the fields of LyricDecoding.")
         if self.deep_cues < 0:
             raise MmsongError(f"model.deep_cues is {self.deep_cues}. Give a count of layers, or 0.")
         if not self.styles or min(self.context, self.lora_rank, self.longest_copy) < 1:
@@ -64,6 +67,11 @@ class LyricConfig(ModelConfig):
     def prompt(self, style: str | None = None, topic: str | None = None) -> str:
         """Return the text that the language model reads before a lyric."""
         return f"{self.styles[self.style_of(style)]}{self.about + topic if topic else ''}:"
+
+    def preset(self, name: str) -> "LyricDecoding":
+        """Return one of `DECODINGS`, with this model's own `decoding` values in place of the defaults."""
+        changed = {key: value for key, value in vars(DECODINGS[name]).items() if value != getattr(LyricDecoding, key)}
+        return LyricDecoding(**self.decoding | changed)
 
     def headings_of(self, song: Song) -> list[str]:
         """Return the text that the language model reads before each line: a section's heading, or nothing."""

@@ -105,9 +105,10 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
     return report
 
 
-def describe(writer: LyricWriter, choices: Sequence[Choice]) -> Iterator[np.ndarray]:
+def describe(writer: LyricWriter, choices: Sequence[Choice], language: str | None = None) -> Iterator[np.ndarray]:
     """Yield the ranker's features for each set of candidates, read just as they are when the model writes."""
-    config, tokenizer, reader = writer.model.config, writer.model.tokenizer, TreeKVCache(writer.backend_for(None))
+    reader = TreeKVCache(writer.backend_for(language))
+    config, tokenizer = reader.model.config, reader.model.tokenizer
     for choice in choices:
         rows = [tokenizer.line(text) for text in choice.marks]
         texts = [*choice.context, ("", choice.section)]

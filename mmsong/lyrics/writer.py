@@ -153,10 +153,7 @@ class LyricWriter(Writer[LyricModel]):
         if isinstance(decoding, str) and decoding not in DECODINGS:
             raise MmsongError(f"the decoding is {decoding!r}. Use one of {', '.join(DECODINGS)}.")
         overrides: dict[str, Any] = {"temperature": temperature, "top_p": top_p}
-        settings = DECODINGS[decoding] if isinstance(decoding, str) else decoding
         sampling = {key: value for key, value in overrides.items() if value is not None}
-        settings = replace(settings, **sampling)
-        check_sampling(settings.temperature, settings.top_p)
         song = song if isinstance(song, Song) else formats.read(song)
         validate(song)
         if draft is not None:
@@ -169,6 +166,10 @@ class LyricWriter(Writer[LyricModel]):
         if keep_words or keep_notes:
             raise MmsongError("`keep_words=` and `keep_notes=` go with `draft=`. Give a draft, or leave them out.")
         language = languages.get(language).code if language else self._language_for(song)
+        if isinstance(decoding, str):
+            decoding = self.registry.get(language, merge=False).config.preset(decoding)
+        settings = replace(decoding, **sampling)
+        check_sampling(settings.temperature, settings.top_p)
         if not self.server:
             style = self._style(style, language)
         targets = _targets(song, lines, language)

@@ -7,7 +7,7 @@ import torch
 import mmsong
 from mmsong import MmsongError
 from mmsong.languages import get
-from mmsong.lyrics import DECODINGS, LyricDecoding
+from mmsong.lyrics import DECODINGS, LyricConfig, LyricDecoding
 from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.constraints import Constraints
 from mmsong.lyrics.costs import LineCosts
@@ -96,6 +96,11 @@ def test_presets_turn_rules_off(writer, tune):
     rules, number = rules_for(writer, tune(4), "no-stress")
     assert rules.word_costs((), 0)[number["away"]] == rules.word_costs((), 0)[number["never"]]
     assert rules_for(writer, tune(1), "no-line-endings")[0].word_costs((), 0)[number["the"]] < np.inf
+
+
+def test_a_models_own_decoding_holds_wherever_a_preset_does_not_differ():
+    preset = LyricConfig(decoding={"temperature": 0.5, "tones": [-1, 1]}).preset("no-tones")
+    assert preset == LyricDecoding(temperature=0.5, tones=(0, 0))
 
 
 def test_takes_count_their_seeds_up_and_a_wrong_argument_is_named(writer, tune):
