@@ -4,6 +4,7 @@ import textwrap
 
 from lxml import etree
 
+from mmsong.formats.credits import rights_of
 from mmsong.formats.engraving import engraver
 from mmsong.formats.engraving.engraver import SVG
 from mmsong.formats.engraving.layout import lay_out
@@ -46,8 +47,8 @@ def _sheet(song: Song, pages: list[etree._Element], width: int) -> etree._Elemen
     """Return the title and the credits, with the pages stacked beneath."""
     sheet = etree.Element(f"{SVG}svg", {"font-family": _FONTS}, nsmap={None: SVG[1:-1]})  # type: ignore[dict-item]
     etree.SubElement(sheet, f"{SVG}rect", width="100%", height="100%", fill="white")
-    top = 30
-    for size, text in [(30, engraver.printable(song.title or "")), *((15, x) for x in engraver.credits(song))]:
+    top, small_print = 30, [*engraver.credits(song), *map(engraver.printable, rights_of(song.metadata))]
+    for size, text in [(30, engraver.printable(song.title or "")), *((15, x) for x in small_print)]:
         letter_width = size * (1 if any(map(engraver.is_wide, text)) else 0.62)
         for row in textwrap.wrap(text, int(0.9 * width / letter_width)):
             top += size * 4 // 3

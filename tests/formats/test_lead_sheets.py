@@ -133,7 +133,7 @@ def test_the_picture_is_as_long_as_the_song(monkeypatch):
 
 
 @pytest.mark.parametrize("rights", ["rights", "copyright"])
-@pytest.mark.parametrize(("extension", "has_rights"), [(".pdf", True), (".cho", True), (".lrc", False)])
+@pytest.mark.parametrize(("extension", "has_rights"), [(".pdf", True), (".svg", True), (".cho", True), (".lrc", False)])
 def test_credits_are_written_whichever_format_they_came_from(extension, has_rights, rights):
     song = replace(song_of("C"), metadata={"writer": "Trad", "artist": "Anon", rights: "© 1901"})
     data = formats.render(song, f"song{extension}")
