@@ -37,7 +37,7 @@ def watched(what: str, download: Callable[..., Any]) -> str:
         if size >= _SMALLEST:
             watcher(what, furthest, size)
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):
         def __init__(self, *arguments: Any, **keywords: Any) -> None:
             super().__init__(*arguments, **keywords | {"disable": True})
             self.counts_bytes = keywords.get("unit") == "B"

@@ -18,7 +18,7 @@ from mmsong.audio import rendering
 from mmsong.studio.app import create_app
 from mmsong.studio.writing import Writers
 
-PATIENCE = 30_000  # Milliseconds.
+PATIENCE = 120_000  # Milliseconds. A busy machine may take long to load a dictionary.
 expect.set_options(timeout=PATIENCE)
 
 
