@@ -105,11 +105,12 @@ def test_a_karaoke_file_names_its_tune_and_has_a_score(tab, tmp_path, timed):
     tab.drop("a.kar", data)
     expect(tab.at("#track :checked")).to_have_text("主旋律 (channel 2, 8 notes)")
     expect(tab.at("#score .note")).to_have_count(8)
+    if not timed:
+        assert tab.write("Fit them to the tune").text.replace("\n", "") == "月光落在窗台上面"
+        tab.show("a.kar")
     saved = tmp_path / "b.kar"
     tab.download("[data-extension=kar]").save_as(saved)
     assert formats.read(saved).text.replace("\n", "") == "月光落在窗台上面"
-    if not timed:
-        assert tab.write("Fit them to the tune").text.replace("\n", "") == "月光落在窗台上面"
 
 
 def test_one_language_control_and_a_file_keeps_its_own(tab):

@@ -31,7 +31,7 @@ def test_a_song_is_written_played_edited_kept_and_saved(server, tmp_path):
             ActionChains(firefox).send_keys(*keys).perform()
 
         firefox.get(server.address)
-        at("body:not([inert]) #lyric").send_keys(LYRIC)
+        at("body:not([inert]) #lyric").send_keys(LYRIC.replace("\n", Keys.ENTER))
         at("#write-melody").click()
         at("#score .syl")
         at("#idle:not([hidden])")
@@ -41,8 +41,11 @@ def test_a_song_is_written_played_edited_kept_and_saved(server, tmp_path):
         press(" ")
         at("#play[aria-label=Play]")
 
-        at('[aria-label="Words of line 1"]').send_keys(Keys.CONTROL, "a", Keys.NULL, "A harbour holds my name\n")
-        until(lambda _: at("#score .syl").get_attribute("textContent").strip() == "A")
+        line = at('[aria-label="Words of line 1"]')
+        line.send_keys(Keys.END, Keys.BACKSPACE * len(line.get_property("value")), "A harbour holds my name")
+        assert line.get_property("value") == "A harbour holds my name"
+        line.send_keys(Keys.ENTER)
+        until(lambda _: at("#score .syl").get_property("textContent").strip() == "A")
         at("#score").send_keys(Keys.RIGHT)
         before = at("#note-name").text
         press(Keys.UP)
