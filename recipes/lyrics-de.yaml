@@ -1,4 +1,4 @@
-# mmsong train lyrics-de && mmsong ranker fit marks/de.txt runs/lyrics-de/model
+# mmsong train lyrics-de
 base: lyrics
 description: German lyrics, with LoRA on a base that knows German. It is told syllable counts, and no music.
 output: runs/lyrics-de

@@ -13,10 +13,22 @@ model:
   styles: {pop: 歌词, classical: 宋词}
   about: 关于
   headings: {verse: 主, prechorus: 导, chorus: 副, bridge: 桥}
+  # Set by reading three validation lyrics under three settings. This base needs a search nearer to beam search.
+  decoding:
+    temperature: 0.55
+    fluency: 0.6
+    max_lag: 3.0
+    tones: [-0.1, 0.4]
+    topic_pair: 1.5
+    topic_lift: 0.25
+    word_twice: [2, 1, 1]
+    recent_word: 0.8
+    unusual_rhyme: 1.5
+    rhyme_candidates: 64
 task:
   tunes: [pop909-structure]
   weights: {}
   most_songs: {muchin: 150, songci: 150}
   validation_tokens: 2000
   report_tokens: 2500
-train: {steps: 850, batch_tokens: 256, learning_rate: 1.0e-3}
+train: {steps: 850, minutes: 11, batch_tokens: 256, learning_rate: 1.0e-3}

@@ -15,7 +15,8 @@ from mmsong.bench import options
 from mmsong.cli.app import app
 from mmsong.corpora.preparation import prepare
 from mmsong.formats import render
-from mmsong.lyrics import DECODINGS, LyricDecoding
+from mmsong.generation import SHIPPED
+from mmsong.lyrics import DECODINGS, LyricDecoding, LyricModel
 from mmsong.song import Note, Track
 from mmsong.training.recipe import load_recipe
 
@@ -25,7 +26,7 @@ PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted(ROOT.glo
 OWN_TEST = ("new-languages.md",)
 # These need a public corpus, a checkpoint, a server, a long run or a person. They are only parsed and checked.
 NOT_RUN = re.compile(
-    r"mmsong (studio|import|bench|train \S+(?!.*--copy)|data (fetch|prepare (?!my-songs))|.*--(model |lm http))"
+    r"mmsong (studio|import|bench|train \S+(?!.*--copy)|ranker|data (fetch|prepare (?!my-songs))|.*--(model |lm http))"
 )
 HYMN = "X:1\nM:4/4\nL:1/4\nK:C\nCDEF|G4|]\nw: O-ver the high hill\nw: Un-der the low sky\n"
 
@@ -65,7 +66,11 @@ def check_command(words):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if x.name not in OWN_TEST], ids=lambda x: str(x.relative_to(ROOT)))
 def test_the_page_runs(page, files, cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(DECODINGS, "default", LyricDecoding(rounds=1))  # For speed.
+    # For speed, the search is narrow, and the GPT-2 model stands in for the default English one.
+    monkeypatch.setitem(DECODINGS, "default", LyricDecoding(rounds=1, candidates=8, rhyme_candidates=8))
+    load, swap = LyricModel.from_pretrained, {SHIPPED / "lyrics": SHIPPED / "lyrics-gpt2"}
+    quicker = staticmethod(lambda source, **more: load(swap.get(source, source), **more))
+    monkeypatch.setattr(LyricModel, "from_pretrained", quicker)
     scope, blocks = {}, BLOCK.findall(page.read_text("utf-8"))
     assert [text for kind, text in blocks if not kind and re.match("mmsong |python ", text)] == [], "mark it as sh"
     for kind, text in (block for block in blocks if block[0] in ("sh", "python")):

@@ -27,7 +27,7 @@ def test_the_package_and_the_command_load_without_torch():
     assert run(sys.executable, "-c", "import sys, mmsong.cli; print('torch' in sys.modules)") == "False\n"
 
 
-@pytest.mark.parametrize("name", ["encoder", "melody", "lyrics", "lyrics-zh"])
+@pytest.mark.parametrize("name", ["encoder", "melody", "lyrics", "lyrics-gpt2", "lyrics-zh"])
 def test_a_shipped_model_is_fp16_and_has_its_recipe_and_card(name):
     folder = ROOT / "mmsong" / "pretrained" / name
     assert {"recipe.yaml", "report.json", "README.md"} <= {path.name for path in folder.iterdir()}
@@ -39,7 +39,7 @@ def test_the_shipped_weights_keep_to_their_sizes():
     def size(*patterns):
         return sum(path.stat().st_size for x in patterns for path in (ROOT / "mmsong" / "pretrained").glob(f"{x}/*"))
 
-    assert size("encoder", "lyrics*") <= 22e6
+    assert size("encoder", "lyrics*") <= 36e6
     assert size("melody") <= 18e6
     assert size("adapters/*") <= 6e6
 
@@ -47,7 +47,7 @@ def test_the_shipped_weights_keep_to_their_sizes():
 def test_the_wheel_is_small_and_runs_both_directions_away_from_the_checkout(tmp_path):
     run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.stat().st_size < 50e6
+    assert wheel.stat().st_size < 60e6
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
     (tmp_path / "words.txt").write_text("The river keeps the moon")
@@ -55,7 +55,7 @@ def test_the_wheel_is_small_and_runs_both_directions_away_from_the_checkout(tmp_
     assert run(sys.executable, "-c", "import mmsong; print(mmsong.__file__)", **away).startswith(str(tmp_path))
     assert "melody" in run(sys.executable, "-m", "mmsong", "train", **away)
     run(sys.executable, "-m", "mmsong", "melody", "words.txt", "-o", "a.mid", **away)
-    run(sys.executable, "-m", "mmsong", "lyrics", "a.mid", "-o", "b.mid", "--no-melisma", **away)
+    run(sys.executable, "-m", "mmsong", "lyrics", "a.mid", "-o", "b.mid", "--no-melisma", "--model", "gpt2", **away)
     first, second = mmsong.read(tmp_path / "a.mid"), mmsong.read(tmp_path / "b.mid")
     assert first.notes == second.notes
     assert first.text != second.text

@@ -86,8 +86,9 @@ class LyricConfig(ModelConfig):
 class LyricDecoding:
     """How lines are searched for and ranked. Costs and bonuses are in nats, and 0 turns one off.
 
-    `temperature` and the counts of candidates were chosen among a few values, by the English ranker's marks on 20
-    validation lines. All others were set by hand, by reading what the models wrote. None was fitted to a benchmark.
+    `temperature` and the counts of candidates were chosen among a few values, by the English ranker's marks on 18
+    to 20 validation lines. All others were set by hand, by reading what the models wrote.
+    None was fitted to a benchmark.
     """
 
     temperature: float = 0.75

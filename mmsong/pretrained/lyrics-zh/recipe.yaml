@@ -2,52 +2,68 @@ head: lyrics
 output: runs/lyrics-zh
 data:
   corpora:
-    telemelody: 4.0
+    songbook: 2.0
+    telemelody: 0.7
     muchin: 0.5
-    songci: 0.05
+    songci: 0.5
   folder: null
   languages:
   - zh
   open_only: true
   songs: null
   package: null
-description: Mandarin lyrics for a melody. The model of `lyrics-zh-text`, cued by
-  the frozen shared encoder.
+description: Mandarin lyrics for a melody. Chinese BERT with LoRA, run from left to
+  right.
 model:
-  language_model: null
-  tuning: full
-  size:
-    n_layer: 4
-    n_embd: 256
-    n_head: 4
-    n_positions: 192
-    resid_pdrop: 0.1
-    embd_pdrop: 0.1
-    attn_pdrop: 0.0
-  music: cues
-  context: 80
+  language_model: google-bert/bert-base-chinese
+  lora_rank: 16
+  deep_cues: 1
+  context: 96
+  longest_copy: 6
   styles:
     pop: 歌词
     classical: 宋词
-  about: ，关于
-  longest_copy: 5
+  headings:
+    verse: 主
+    prechorus: 导
+    chorus: 副
+    bridge: 桥
+  about: 关于
+  decoding:
+    temperature: 0.55
+    fluency: 0.6
+    max_lag: 3.0
+    tones: [-0.1, 0.4]
+    topic_pair: 1.5
+    topic_lift: 0.25
+    word_twice: [2, 1, 1]
+    recent_word: 0.8
+    unusual_rhyme: 1.5
+    rhyme_candidates: 64
 task:
-  validation_tokens: 20000
-  report_tokens: 20000
-  start_from: runs/lyrics-zh-text/model
+  tunes:
+  - pop909-structure
+  weights: {}
+  most_songs:
+    muchin: 150
+    songci: 150
+  text_only: 0.05
+  uncued: 0.15
+  validation_tokens: 2000
+  report_tokens: 2500
 train:
-  steps: 120
-  minutes: null
-  batch_tokens: 2048
+  steps: 850
+  minutes: 11.0
+  batch_tokens: 256
   batches: 1
   optimizer: adamw
   device: auto
   precision: auto
-  learning_rate: 0.0005
+  learning_rate: 0.001
   final_rate: 0.05
-  warmup_steps: 10
-  weight_decay: 0.1
+  warmup_steps: 12
+  weight_decay: 0.0
   adam_beta2: 0.98
   max_grad_norm: 1.0
-  evaluations: 6
+  evaluations: 2
   seed: 0
