@@ -41,9 +41,9 @@ LABELS = {
 }
 _SETTING, _HEADLINE = ("lyrics", "no-rules"), ("controls", "paper")
 _SETS = {
-    "cocopops": Recipe(("cocopops",), 30, 16, _HEADLINE),
-    "telemelody": Recipe(("telemelody",), 30, 16, _HEADLINE),
-    "cantopop": Recipe(("cantopop",), 30, 16, _HEADLINE),
+    "cocopops": Recipe(("cocopops",), 30, 0, _HEADLINE),
+    "telemelody": Recipe(("telemelody",), 30, 0, _HEADLINE),
+    "cantopop": Recipe(("cantopop",), 30, 0, _HEADLINE),
     "csl": Recipe(("csl",), 0, 0, (*_HEADLINE, "features", *_SETTING, "words"), quick=(0, 4)),
     "pop": Recipe(("telemelody", "cantopop"), 12, 6, tuple(LABELS), quick=(4, 4)),
     "english": Recipe(("cocopops",), 20, 8, (*_SETTING, "words")),
