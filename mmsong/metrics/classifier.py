@@ -23,10 +23,13 @@ from mmsong.song import Song, beats
 FEWEST_SONGS = 4
 _PASSAGE = 4
 _PENALTY = 10.0
+_WEIGHTS = ("off the grid", "on sixteenths", "on off-beats", "on weak beats", "at mid-bar", "on downbeats")
+_STEPS = ("sixteenths", "eighths", "dotted eighths", "quarters", "dotted quarters", "longer steps")
 _STEP_EDGES = (0, 0.3, 0.6, 0.9, 1.1, 1.9, np.inf)
-"""In quarters: sixteenths, eighths, dotted eighths, quarters, dotted quarters and longer steps."""
+"""In quarters, from one syllable to the next."""
+_INTERVALS = ("leaps down", "thirds down", "steps down", "repeated pitches", "steps up", "thirds up", "leaps up")
 _INTERVAL_EDGES = (-np.inf, -4.5, -2.5, -0.5, 0.5, 2.5, 4.5, np.inf)
-"""In semitones: leaps, thirds and steps down; a repeated pitch; and steps, thirds and leaps up."""
+"""In semitones."""
 
 
 def features(song: Song) -> dict[str, float]:
@@ -36,15 +39,15 @@ def features(song: Song) -> dict[str, float]:
     steps = [b.notes[0].onset - a.notes[0].onset for line in song.lines for a, b in pairwise(line.syllables)]
     intervals = [b.pitch - a.pitch for line in song.lines for a, b in pairwise(line.notes)]
     histograms = {
-        "weight": np.histogram(weights, range(7)),
-        "step": np.histogram(np.divide(steps, song.ticks_per_quarter), _STEP_EDGES),
-        "interval": np.histogram(intervals, _INTERVAL_EDGES),
+        _WEIGHTS: np.histogram(weights, range(7)),
+        _STEPS: np.histogram(np.divide(steps, song.ticks_per_quarter), _STEP_EDGES),
+        _INTERVALS: np.histogram(intervals, _INTERVAL_EDGES),
     }
     return {
         **{
-            f"{name} from {edge:g}": count / max(1, counts.sum())
-            for name, (counts, edges) in histograms.items()
-            for count, edge in zip(counts, edges, strict=False)
+            name: count / max(1, counts.sum())
+            for names, (counts, _) in histograms.items()
+            for name, count in zip(names, counts, strict=True)
         },
         "anticipating": idiom.anticipating(song).value,
         "rhythm echo": idiom.rhythm_echo(song).value,

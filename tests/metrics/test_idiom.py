@@ -90,6 +90,6 @@ def test_the_classifier_tells_styles_apart_and_not_songs_of_one_style():
     square = [style(seed, [4, 4, 8]) for seed in range(20)]
     assert sum(x.total for x in classifier.told_apart(human, square)) == 40
     assert 12 <= sum(x.total for x in classifier.told_apart(human, alike)) <= 28
-    assert classifier.giveaways(human, square)["weight from 1"] < -1.5
+    assert classifier.giveaways(human, square)["on sixteenths"] < -1.5
     with pytest.raises(MmsongError, match="4 or more"):
         classifier.told_apart(human[:2], square[:2])
