@@ -47,9 +47,9 @@ _SETS = {
     "openewld": Recipe(("openewld",), 24, 4, _LOSSES, ("en",), quick=(10, 4)),
     "cocopops": Recipe(("cocopops",), 24, 4, _LOSSES, ("en",)),
     "hymns": Recipe(("freehymns", "openhymnal"), 12, 4, _LOSSES, ("en",)),
-    "pop": Recipe(("cocopops",), 10, 4, _STRESSED, ("en",), quick=(2, 4)),
-    "telemelody": Recipe(("telemelody",), 0, 12, _LOSSES, ("zh",), quick=(6, 4)),
-    "mandopop": Recipe(("telemelody",), 10, 4, _TONAL, ("zh",), quick=(2, 4)),
+    "pop": Recipe(("cocopops",), 8, 4, _STRESSED, ("en",), quick=(2, 4)),
+    "telemelody": Recipe(("telemelody",), 0, 8, _LOSSES, ("zh",), quick=(6, 4)),
+    "mandopop": Recipe(("telemelody",), 8, 4, _TONAL, ("zh",), quick=(2, 4)),
     "lieder": Recipe(("lieder",), 6, 4, (*_LOSSES, "right", "no-stress"), ("de",), quick=(2, 4)),
 }
 BENCHMARK = Benchmark((*_LOSSES, *_WRITING), _SETS, ("language", "judges", *_RIVALS, *EXCHANGE), "lyrics")
