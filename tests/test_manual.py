@@ -38,7 +38,7 @@ def files(tmp_path_factory):
     song = mmsong.MelodyWriter.from_pretrained().write("The river keeps the moon\n" * 4, seed=0)
     band = replace(song, accompaniment=[Track([Note(0, 960, pitch), Note(960, 960, pitch)]) for pitch in (40, 45, 50)])
     names = "song.kar song.json tune.mid band.mid duet.mxl human.musicxml ours.mid references/a.mid outputs/a.mid"
-    for name in (*names.split(), "my-songs/river.mid", "my-songs/old/lament.mxl"):
+    for name in (*names.split(), "song.ustx", "my-songs/river.mid", "my-songs/old/lament.mxl"):
         band.save(folder / name)
     (folder / "hymn.abc").write_text(HYMN)
     score = render(mmsong.read(folder / "hymn.abc", verse=1), "hymn.musicxml").decode()

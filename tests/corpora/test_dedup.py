@@ -84,4 +84,7 @@ def test_the_table_holds_out_enough_of_every_corpus():
         if name in TEST_ONLY:
             assert set(counts) == {"test"}
         else:
-            assert counts["test"] >= 20 and counts["validation"] >= 10 and counts["train"] >= 0.6 * counts.total()
+            # The larger minimum is for corpora in which 80 songs have both words and a melody.
+            test, validation = (5, 5) if name in ("rockcorpus", "pdsa-tunes") else (20, 10)
+            assert counts["test"] >= test and counts["validation"] >= validation
+            assert counts["train"] >= 0.6 * counts.total()

@@ -8,7 +8,7 @@ ENGLISH = "The night is long, and the wind is cold, And I am far from home."
 
 
 def raw(texts, word_end=True, **fields):
-    notes = (Note(480 * index, 480, (67, 71, 74, 69, 66)[index % 5]) for index in range(len(texts)))
+    notes = (Note(480 * index, 480, (67, 71, 74, 72, 66)[index % 5]) for index in range(len(texts)))
     return Song([Line([Syllable(text, word_end, [note]) for text, note in zip(texts, notes, strict=True)])], **fields)
 
 

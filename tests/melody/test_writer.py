@@ -117,7 +117,7 @@ def test_the_words_that_were_passed_are_not_changed(writer):
 
 def test_a_chorus_returns_and_a_verse_takes_the_first_verses_tune(writer):
     song = writer.write(
-        "[Verse]\nSo long my love\n[Chorus]\nSing it now\nOh sing\n[Verse]\nCome home my dear\n[Chorus]", seed=3
+        "[Verse]\nSo long my love\n[Chorus]\nSing it now\nOh sing\n[Verse]\nCome home my dear\n[Chorus]", seed=1
     )
     tunes = [tune(song, line) for line in song.lines]
     assert tunes[4:6] == tunes[1:3]

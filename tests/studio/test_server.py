@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -143,7 +144,8 @@ def test_a_job_stops_when_the_tab_leaves():
         await stream.aclose()
         left.set()
 
-    asyncio.run(leave())
+    with ThreadPoolExecutor(1) as pool:  # The browser tests leave an event loop running in this thread.
+        pool.submit(asyncio.run, leave()).result()
     assert lines == [1]
 
 

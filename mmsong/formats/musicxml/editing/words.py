@@ -40,7 +40,7 @@ class _Sung:
 
     @property
     def printed(self) -> tuple[object, ...] | None:
-        return self.slot and _printed(self.slot, marks=True)
+        return _printed(self.slot, marks=True) if self.slot else None
 
 
 def rewrite_words(copy: Copy, song: Song, before: Song, rewritten: Rewritten, manner: Manner) -> None:
