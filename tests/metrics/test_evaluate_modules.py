@@ -11,16 +11,13 @@ SONG = sung("gol-:60:4 den:62:4 light:67:8", "r:4 riv-:60:4 er:62:4 night:60:4")
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):
-    import evaluate
+    import evaluate  # noqa: F401 (It is imported before the network is refused.)
 
     def refuse(*arguments):
         pytest.fail("the network was used")
 
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    init = evaluate.loading.init_dynamic_modules
-    modules = tmp_path.parent / "evaluate"
-    monkeypatch.setattr(evaluate.loading, "init_dynamic_modules", lambda: init(hf_modules_cache=modules))
     return lambda name: evaluate_modules.load(name, cache_dir=str(tmp_path))
 
 

@@ -31,7 +31,8 @@ def last_weights(folder, step):
 
 def test_a_run_that_is_killed_at_every_change_to_its_folder_ends_with_the_same_weights(words, tmp_path):
     short = words("", *NOISY, "data.songs=2", "train.steps=3", "train.evaluations=3")
-    kills = run(Path(__file__).with_name("killing.py"), tmp_path, *short).splitlines()
+    # After a fork, threads that load weights at once race for torch's thread pool.
+    kills = run(Path(__file__).with_name("killing.py"), tmp_path, *short, HF_DEACTIVATE_ASYNC_LOAD="1").splitlines()
     assert {
         "os.rename /broken/recipe.yaml",
         "open /broken/checkpoints/checkpoint-2/trainer_state.json",
@@ -46,7 +47,7 @@ def test_a_run_that_is_killed_at_every_change_to_its_folder_ends_with_the_same_w
 
 def test_two_processes_give_the_weights_and_codebook_of_one(words, tmp_path):
     settings = (*NOISY, "train.steps=4", "train.evaluations=2", "train.batches=4", "train.precision=fp32")
-    settings += ("task.feature_share=0.5",)  # So that every step shows the codebook some lines.
+    settings += ("task.feature_share=0.95",)  # So that every step shows the codebook some lines.
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launch = ("-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}")
