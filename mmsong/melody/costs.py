@@ -17,10 +17,7 @@ from mmsong.melody.surroundings import Relation, Surroundings, likeness, shape
 from mmsong.metrics import idiom, stress, tones
 from mmsong.metrics.attributes import line_attributes
 from mmsong.song import Line, Song
-from mmsong.song.beats import heard_weights
-
-_BEAT, _STRONG_BEAT = 3, 4
-"""The least metrical weight of a beat, and of the downbeat or the middle of the bar."""
+from mmsong.song.beats import BEAT, STRONG_BEAT, heard_weights
 
 
 def tone_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: MelodyDecoding) -> float:
@@ -44,7 +41,7 @@ def rhythm_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: Mel
             lingers = following - start > song.ticks_per_quarter or following > first.notes[-1].end
             cost += weights.long_function_word * lingers
     marked = (weight for weight, syllable in zip(heard, line.syllables, strict=True) if any(syllable.chords))
-    return cost + weights.offbeat_chord * sum(max(0, _STRONG_BEAT - weight) for weight in marked)
+    return cost + weights.offbeat_chord * sum(max(0, STRONG_BEAT - weight) for weight in marked)
 
 
 def phrase_cost(line: Line, around: Surroundings, bar: int, grid: int, weights: MelodyDecoding, *, last: bool) -> float:
@@ -94,7 +91,7 @@ def cadence_cost(line: Line, song: Song, weights: MelodyDecoding) -> float:
     """Penalise a final note that falls off the beat, or is reached by a leap wider than a fourth."""
     *before, last = line.notes
     leaps = any(abs(last.pitch - note.pitch) > 5 for note in before[-1:])
-    return weights.offbeat_cadence * (heard_weights(song, line)[-1] < _BEAT) + weights.cadence_leap * leaps
+    return weights.offbeat_cadence * (heard_weights(song, line)[-1] < BEAT) + weights.cadence_leap * leaps
 
 
 def control_costs(

@@ -19,8 +19,6 @@ from mmsong.song import Line, Song, beats
 from mmsong.song.chords import parse_chord
 from mmsong.song.labels import wording
 
-_BEAT, _STRONG_BEAT = 3, 4
-"""The least metrical weight of a beat, and of the downbeat or the middle of the bar."""
 _CLOSE_VARIANT = 0.75
 """The share of its pitches, and of its steps' lengths, that a line must keep to have the same tune."""
 _REGULAR = (4, 8, 12, 16)
@@ -31,7 +29,7 @@ _INTERLUDE = 2
 def on_beat(song: Song) -> Ratio:
     """Return the share of syllables that start on a beat."""
     onsets = (syllable.notes[0].onset for line in _barred(song) for syllable in line.syllables)
-    return Ratio.of(song.strength(beats.rounded(song, onset)) >= _BEAT for onset in onsets)
+    return Ratio.of(song.strength(beats.rounded(song, onset)) >= beats.BEAT for onset in onsets)
 
 
 def anticipating(song: Song) -> Ratio:
@@ -105,7 +103,7 @@ def chord_tones(song: Song) -> Ratio:
             long = note.duration >= song.locate(tick)[0].beat_ticks(song.ticks_per_quarter)
             index = bisect_right(changes, tick) - 1
             harmony = parse_chord(song.chords[index].symbol) if index >= 0 else None
-            if harmony and (long or song.strength(tick) >= _STRONG_BEAT):
+            if harmony and (long or song.strength(tick) >= beats.STRONG_BEAT):
                 fits.append(note.pitch % 12 in harmony.pitch_classes)
     return Ratio.of(fits)
 

@@ -8,6 +8,9 @@ from collections.abc import Sequence
 
 from mmsong.song.song import Line, Song
 
+BEAT, STRONG_BEAT = 3, 4
+"""The least metrical weight of a beat, and of the downbeat or the middle of the bar."""
+
 
 def rounded(song: Song, tick: int) -> int:
     """Return the nearest tick that is a whole number of sixteenths from the bar line."""
