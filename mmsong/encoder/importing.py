@@ -7,7 +7,8 @@ from pathlib import Path
 from torch import Tensor
 
 from mmsong.encoder.config import EncoderConfig
-from mmsong.encoder.model import FIELDS, MaskedMusicModel
+from mmsong.encoder.model import MaskedMusicModel
+from mmsong.encoder.network import FIELDS
 from mmsong.encoder.pickles import read_tensors
 from mmsong.errors import MmsongError
 from mmsong.tokenizers.octuple import PAD, VOCABULARY_SIZE

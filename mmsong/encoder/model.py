@@ -1,4 +1,4 @@
-"""MusicBERT's network (Zeng et al., 2021). Shapes: B sequences, N tuples, H the width."""
+"""The encoder as transformers models: alone, and with the head that pretrains it. Shapes: B sequences, N tuples."""
 
 from typing import Any
 
@@ -8,76 +8,25 @@ from transformers import AutoConfig, AutoModel, AutoModelForMaskedLM
 from transformers.modeling_outputs import BaseModelOutput, MaskedLMOutput
 
 from mmsong.encoder.config import EncoderConfig
-from mmsong.errors import MmsongError
+from mmsong.encoder.network import FIELDS, EncoderNetwork
 from mmsong.modeling import MmsongConfig, MmsongModel
-from mmsong.tokenizers.octuple import PAD, SIZES, VOCABULARY_SIZE
-
-FIELDS = len(SIZES)
+from mmsong.tokenizers.octuple import VOCABULARY_SIZE
 
 
 class HfEncoderConfig(EncoderConfig, MmsongConfig):
     """`EncoderConfig` as a transformers config."""
 
 
-class Layer(nn.Module):
-    """A post-norm transformer layer. Its parts have the names that they have in MusicBERT's checkpoints."""
+class MusicEncoder(EncoderNetwork, MmsongModel):
+    """`EncoderNetwork` as a `PreTrainedModel`. It also loads a `MaskedMusicModel`'s folder, less the head."""
 
-    def __init__(self, config: EncoderConfig) -> None:
-        super().__init__()
-        width = config.hidden_size
-        self.heads = config.num_attention_heads
-        self.self_attn = nn.ModuleDict({f"{name}_proj": nn.Linear(width, width) for name in ("q", "k", "v", "out")})
-        self.self_attn_layer_norm = nn.LayerNorm(width)
-        self.fc1 = nn.Linear(width, config.intermediate_size)
-        self.fc2 = nn.Linear(config.intermediate_size, width)
-        self.final_layer_norm = nn.LayerNorm(width)
-        self.dropout = nn.Dropout(config.dropout)
-
-    def forward(self, states: Tensor, present: Tensor) -> Tensor:
-        """Transform states (B, N, H). Only tuples that are `present` (B, N) are attended to."""
-        query, key, value = (
-            self.self_attn[f"{name}_proj"](states).unflatten(-1, (self.heads, -1)).transpose(1, 2) for name in "qkv"
-        )
-        mixed = functional.scaled_dot_product_attention(
-            query, key, value, attn_mask=present[:, None, None], dropout_p=self.dropout.p * self.training
-        )
-        mixed = self.self_attn["out_proj"](mixed.transpose(1, 2).flatten(2))
-        states = self.self_attn_layer_norm(states + self.dropout(mixed))
-        return self.final_layer_norm(states + self.dropout(self.fc2(functional.gelu(self.fc1(states)))))
-
-
-class MusicEncoder(MmsongModel):
-    """Maps Octuple ids to a vector for each tuple. It also loads a `MaskedMusicModel`'s folder, less the head."""
-
-    config_class = HfEncoderConfig
+    config_class, output_class = HfEncoderConfig, BaseModelOutput
     base_model_prefix = "encoder"
     _keys_to_ignore_on_load_unexpected = [r"^upsampling\.", r"^head\."]  # noqa: RUF012
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__(config)
-        width = config.hidden_size
-        self.embed_tokens = nn.Embedding(VOCABULARY_SIZE, width, padding_idx=PAD)
-        self.downsampling = nn.Linear(FIELDS * width, width)
-        self.embed_positions = nn.Embedding(config.max_positions + PAD + 1, width, padding_idx=PAD)
-        self.emb_layer_norm = nn.LayerNorm(width)
-        self.dropout = nn.Dropout(config.dropout)
-        self.layers = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
         self.post_init()
-
-    def forward(self, input_ids: Tensor) -> BaseModelOutput:
-        """Map ids (B, N, 8) to `last_hidden_state` (B, N, H). A tuple whose first id is `PAD` is padding."""
-        if input_ids.shape[1] > self.config.max_positions:
-            raise MmsongError(
-                f"the sequence has {input_ids.shape[1]} tuples, and this encoder reads {self.config.max_positions}. "
-                "Cut it with octuple.windows."
-            )
-        present = input_ids[..., 0] != PAD
-        positions = present.cumsum(1) * present + PAD  # The first tuple has row 2.
-        states = self.downsampling(self.embed_tokens(input_ids).flatten(2)) + self.embed_positions(positions)
-        states = self.dropout(self.emb_layer_norm(states)) * present[..., None]
-        for layer in self.layers:
-            states = layer(states, present)
-        return BaseModelOutput(last_hidden_state=states)
 
 
 class MaskedMusicModel(MmsongModel):

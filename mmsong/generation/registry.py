@@ -73,7 +73,7 @@ class ModelRegistry(Generic[Model]):
             source = named[source]
         folder = find_model(source, **hub) if source else None
         given = Adapter.read(adapter, head) if adapter else None
-        base = model_class.from_pretrained(given.find_base(folder) if given else folder or SHIPPED / head)
+        base = model_class.load(given.find_base(folder) if given else folder or SHIPPED / head)
         shipped = {}
         if not (source or adapter):
             read = model_class.config_class.read
@@ -104,7 +104,7 @@ class ModelRegistry(Generic[Model]):
         if self.adapter:
             model = base.from_adapter(self.adapter, base.name_or_path, merge=merge)
         elif folder.parent == SHIPPED:
-            model = base.from_pretrained(folder)
+            model = base.load(folder)
         else:
             model = base.from_adapter(Adapter.read(folder), merge=merge)
         return model.to(base.device).eval()

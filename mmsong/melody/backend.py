@@ -17,7 +17,7 @@ from mmsong.generation.sampling import Answer, Choice, choose
 from mmsong.languages.labels import labelled
 from mmsong.melody.decoding import DecodeRequest, Job
 from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
-from mmsong.melody.model import Conditioning, MelodyModel
+from mmsong.melody.network import Conditioning, MelodyNetwork
 from mmsong.modeling.quantization import quantize_int8
 from mmsong.song import Song
 from mmsong.song.sections import match_lines
@@ -34,7 +34,7 @@ class KVCache:
     Each candidate is one bit of a token's owners, so a prefix that candidates share is stored and computed once.
     """
 
-    def __init__(self, model: MelodyModel) -> None:
+    def __init__(self, model: MelodyNetwork) -> None:
         config = model.config
         shape = (config.num_hidden_layers, 2, config.num_attention_heads, 0, model.decoder.head_size)
         self.store = torch.empty(shape, dtype=model.dtype, device=model.device)
@@ -63,7 +63,7 @@ class KVCache:
 
 
 @torch.inference_mode()
-def int8_copy(model: MelodyModel) -> MelodyModel:
+def int8_copy(model: MelodyNetwork) -> MelodyNetwork:
     """Return an int8 copy of the model for inference. It shares the weights that are not quantised."""
     copy = deepcopy(model, {id(shared): shared for shared in (*model.parameters(), model.tokenizer, model.config)})
     copy.set_submodule("head", quantize_int8(nn.ModuleList([copy.decoder, copy.head]))[1])
@@ -71,7 +71,7 @@ def int8_copy(model: MelodyModel) -> MelodyModel:
 
 
 @torch.inference_mode()
-def condition(model: MelodyModel, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
+def condition(model: MelodyNetwork, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
     """Encode the meaning of each line of `words`, and the learned features of its counterpart in `features`."""
     lyrics = melodies = None
     if "meaning" in model.config.conditions and "meaning" not in without:
@@ -85,7 +85,7 @@ def condition(model: MelodyModel, words: Song, features: Song | None, without: C
 
 @torch.inference_mode()
 def run(
-    model: MelodyModel, conditioning: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
+    model: MelodyNetwork, conditioning: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
 ) -> list[Result]:
     """Run the jobs to their ends, at most `MAX_BATCH` at a time, and return their results in order."""
     queue, results = enumerate(jobs), dict[int, Result]()
@@ -116,7 +116,7 @@ def _answers(scores: np.ndarray, requests: list[DecodeRequest], temperature: flo
     return [list(islice(answers, len(request.choices))) for request in requests]
 
 
-def _forward(model: MelodyModel, conditioning: Conditioning, requests: list[DecodeRequest]) -> np.ndarray:
+def _forward(model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest]) -> np.ndarray:
     """Return the log-probabilities (tokens, vocabulary) after every token of the requests, and some padding rows."""
     counts = [len(request.owners) for request in requests]
     # An int8 kernel is compiled for each number of rows, so pad to one of eight sizes between powers of two.

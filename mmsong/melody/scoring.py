@@ -8,7 +8,7 @@ import torch
 
 from mmsong.melody import inputs
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
-from mmsong.melody.model import MelodyModel
+from mmsong.melody.network import MelodyNetwork
 from mmsong.song import Song
 
 _WINDOWS_A_BATCH, _STYLE_LINES = 16, 8
@@ -16,7 +16,7 @@ _WINDOWS_A_BATCH, _STYLE_LINES = 16, 8
 
 @torch.inference_mode()
 def line_losses(
-    model: MelodyModel, songs: Sequence[Song], hidden: Collection[str] = UNKNOWN_FROM_LYRICS
+    model: MelodyNetwork, songs: Sequence[Song], hidden: Collection[str] = UNKNOWN_FROM_LYRICS
 ) -> list[np.ndarray]:
     """Return an array (lines, 2) for each song: each line's loss in nats given the lines before, and its tokens.
 
@@ -34,7 +34,7 @@ def line_losses(
     return np.split(np.vstack(rows), np.cumsum([len(song.lines) for song in songs]))[:-1]
 
 
-def likeliest_style(model: MelodyModel, song: Song) -> str | None:
+def likeliest_style(model: MelodyNetwork, song: Song) -> str | None:
     """Return the style in which the model finds a song's last lines likeliest, or None if it knows no style."""
     styles, passage = model.config.styles, replace(song, lines=song.lines[-_STYLE_LINES:])
     losses = [rows[:, 0].sum() for rows in line_losses(model, [replace(passage, style=style) for style in styles])]

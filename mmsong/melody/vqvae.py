@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mmsong.encoder import EncoderConfig, MusicEncoder
+from mmsong.encoder import EncoderConfig, EncoderNetwork
 from mmsong.melody.config import MelodyConfig
 
 GROUP = 2
@@ -96,7 +96,7 @@ class SlotReader(nn.Module):
 
     def __init__(self, config: MelodyConfig) -> None:
         super().__init__()
-        self.encoder = MusicEncoder(EncoderConfig(**config.encoder or {})).requires_grad_(False)
+        self.encoder = EncoderNetwork(EncoderConfig(**config.encoder or {})).requires_grad_(False)
         width = 2 * self.encoder.config.hidden_size
         self.slot = nn.Sequential(
             nn.Linear(width, width), nn.GELU(), nn.Linear(width, config.feature_size // config.feature_slots)

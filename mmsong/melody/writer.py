@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import DECODINGS, MelodyDecoding
 from mmsong.melody.decoding import Decoder, Job
 from mmsong.melody.inputs import syllable_conditions
-from mmsong.melody.model import MelodyModel
+from mmsong.melody.network import MelodyNetwork
 from mmsong.melody.pipeline import MelodyPipeline
 from mmsong.melody.planner import resolve_plan, with_labels
 from mmsong.melody.request import make_request
@@ -25,20 +26,31 @@ from mmsong.plans import Plan
 from mmsong.song import Song, validate
 from mmsong.song.transforms import shift_key, shift_line
 
+if TYPE_CHECKING:
+    from mmsong.melody.model import MelodyModel
+
 logger = logging.getLogger(__name__)
 
 
-class MelodyWriter(Writer[MelodyModel]):
+class MelodyWriter(Writer[MelodyNetwork]):
     """Writes a melody for lyrics. It decodes with an int8 copy of the weights, made when it first writes."""
 
-    head, model_class = "melody", MelodyModel
+    head, model_class = "melody", MelodyNetwork
 
-    def __init__(self, model: MelodyModel | ModelRegistry[MelodyModel]) -> None:
+    def __init__(self, model: MelodyNetwork | ModelRegistry[MelodyNetwork]) -> None:
         super().__init__(model)
-        self.model, self._int8_copy = self.registry.base, load_once(backend.int8_copy)
+        self._int8_copy, self._as_model = load_once(backend.int8_copy), load_once(lambda network: network.as_model())
 
-    def model_for(self, language: str | None) -> MelodyModel:
+    @property
+    def model(self) -> "MelodyModel":
+        """The base model. Asking for it imports transformers, which writing does not."""
+        return self._as_model(self.registry.base)
+
+    def model_for(self, language: str | None) -> "MelodyModel":
         """Return the model that sets a language: `model`, or a copy of it merged with an adapter."""
+        return self._as_model(self._network_for(language))
+
+    def _network_for(self, language: str | None) -> MelodyNetwork:
         if (adapter := self.registry.adapter) and language != adapter.language:
             logger.warning(
                 '%s is not used: it is for %s, and the words are in %s. If they are not, give `language="%s"`',
@@ -140,11 +152,11 @@ class MelodyWriter(Writer[MelodyModel]):
             given, asked, over=over, pattern=like or features, keep=keep, lines=lines or (), start=continue_from
         )
         words, asked, opening, base = request.words, request.plan, request.opening, keep or request.opening
-        model = self._int8_copy(self.model_for(words.language))
+        model = self._int8_copy(self._network_for(words.language))
         _check_supported(model, words, asked, features)
         config, seeds, prosody = model.config, self.seeds(seed, count), languages.analyse(words)
         if opening and not asked.style and config.optional:
-            asked = replace(asked, style=scoring.likeliest_style(self.model_for(words.language), opening))
+            asked = replace(asked, style=scoring.likeliest_style(self._network_for(words.language), opening))
         # A default tempo says nothing of the idiom, and the planned bars already give the pace.
         hidden = [*without, "tempo"] if config.idioms and config.optional and not asked.tempo else without
 
@@ -199,11 +211,11 @@ class MelodyWriter(Writer[MelodyModel]):
         if not song.has_melody:
             raise MmsongError("the song has no melody to score. Give one with notes.")
         select(without)
-        [losses] = scoring.line_losses(self.model_for(song.language), [song], without)
+        [losses] = scoring.line_losses(self._network_for(song.language), [song], without)
         return [(float(nats), int(tokens)) for nats, tokens in losses]
 
 
-def _check_supported(model: MelodyModel, words: Song, plan: Plan, features: Song | None) -> None:
+def _check_supported(model: MelodyNetwork, words: Song, plan: Plan, features: Song | None) -> None:
     config, tokenizer = model.config, model.tokenizer
     if features and not config.has_features:
         raise MmsongError("this model has no learned features. Use `like=` instead.")

@@ -11,7 +11,6 @@ from typing import Any, Self, cast
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
-from safetensors import SafetensorError
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
@@ -19,7 +18,7 @@ from mmsong.errors import MmsongError
 from mmsong.generation import Adapter, HubOptions, ModelConfig, Source
 from mmsong.generation.registry import LOADING, find_model
 from mmsong.modeling import lora
-from mmsong.modeling.devices import pick_device
+from mmsong.modeling.network import Network, check_weights, loading
 
 
 class MmsongConfig(ModelConfig, PreTrainedConfig):
@@ -32,21 +31,20 @@ class MmsongConfig(ModelConfig, PreTrainedConfig):
         return {name: hint for name, hint in super().own_types().items() if name not in inherited}
 
 
-class MmsongModel(PreTrainedModel):
+class MmsongModel(Network, PreTrainedModel):
     """The base of every model. It loads strictly, from safetensors only, and in fp32 unless `dtype` is given.
 
-    `assets` holds the bytes of the files named in `asset_names`, which are saved and loaded with the weights.
+    Its `assets` are saved and loaded with the weights.
     """
 
     config_class: type[MmsongConfig]
-    name_or_path: str
-    asset_names: tuple[str, ...] = ()
     accepts_loss_kwargs = False  # Trainer then passes `forward` nothing but the batch.
 
     def __init__(self, config: ModelConfig) -> None:
         """Take a plain config, which is copied into a `config_class`, or a transformers one."""
-        super().__init__(config if isinstance(config, MmsongConfig) else self.config_class(**config.own_settings()))
-        self.assets: dict[str, bytes] = {}
+        own = config if isinstance(config, MmsongConfig) else self.config_class(**config.own_settings())
+        PreTrainedModel.__init__(self, own)
+        self.assets = {}
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Write the model's folder."""
@@ -68,46 +66,25 @@ class MmsongModel(PreTrainedModel):
         faults = ["missing", "unexpected", *(() if kwargs.get("ignore_mismatched_sizes") else ["mismatched"])]
         forced: dict[str, Any] = {"use_safetensors": True, "output_loading_info": True, "ignore_mismatched_sizes": True}
         defaults: dict[str, Any] = {} if "torch_dtype" in kwargs else {"dtype": torch.float32}
-        try:
+        with loading(source, StrictDataclassError):
             cls.config_class.read(folder)
             with quiet():
                 model, info = cast(Any, super().from_pretrained(folder, *args, **defaults | kwargs | forced))
-            for fault in faults:
-                if keys := info[f"{fault}_keys"]:
-                    raise MmsongError(f"its weights do not fit its config ({fault}: {min(keys)})")
+            check_weights({fault: info[f"{fault}_keys"] for fault in faults})
             model.assets = {name: (folder / name).read_bytes() for name in model.asset_names}
-        except (OSError, ValueError, TypeError, SafetensorError, StrictDataclassError) as error:
-            cause = f"it has no {Path(error.filename).name}" if isinstance(error, FileNotFoundError) else str(error)
-            raise MmsongError(
-                f"{source}: the model cannot be loaded: {cause.splitlines()[0].rstrip('.')}. "
-                "Give the `model` folder of a training run, or leave it out to use the shipped one."
-            ) from error
         return cast(Self, (model, info) if kwargs.get("output_loading_info") else model)
 
     @classmethod
-    def from_adapter(cls, adapter: Adapter | Source, source: Source | None = None, *, merge: bool = True) -> Self:
-        """Load an adapter's base (see `Adapter.find_base`), and merge the adapter into it to give an ordinary model.
+    def load(cls, folder: Path) -> Self:
+        """Load a model's folder through transformers."""
+        return cls.from_pretrained(folder)
 
-        Without `merge`, the base gets only the adapter's config and assets, and keeps its own weights.
-        """
-        adapter = adapter if isinstance(adapter, Adapter) else Adapter.read(adapter)
-        with LOADING, torch.inference_mode(False), torch.random.fork_rng([]):
-            base = cls.from_pretrained(adapter.find_base(find_model(source) if source else None))
-            return lora.load(adapter, base).merge_and_unload().eval() if merge else base.configure(adapter)
-
-    def configure(self, adapter: Adapter) -> Self:
-        """Take an adapter's config keys and assets, and return this model."""
-        self.config.update(adapter.config)
-        self.assets = self.assets | adapter.assets
+    def as_model(self) -> Self:
+        """Return this model, which is a `PreTrainedModel` already."""
         return self
 
-    def adaptable(self) -> Self:
-        """Return an equal model whose submodules include every layer that an adapter may change."""
-        return self
-
-    def on_device(self, name: str | None) -> Self:
-        """Move the model to the named device; by default to CUDA if it is present."""
-        return cast(Any, self).to(pick_device(name))
+    def _merged(self, adapter: Adapter) -> Self:
+        return lora.load(adapter, self).merge_and_unload().eval()
 
 
 def check_new_folder(folder: Path) -> None:

@@ -1,6 +1,6 @@
 """LoRA through peft, for either head: attaching, saving, loading and merging an adapter's weights.
 
-peft takes a second or two to import, so it is imported only when an adapter is used.
+peft takes a second or two to import, so it is imported only when an adapter is trained, or a user's is loaded.
 """
 
 import json
@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import torch
 from safetensors import SafetensorError
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from peft import LoraConfig, PeftModel
 
     from mmsong.modeling.folder import MmsongModel
+    from mmsong.modeling.network import Network
+
+Base = TypeVar("Base", bound="Network")
 
 
 def attach(adapter: Adapter, base: "MmsongModel", lora: "LoraConfig") -> "PeftModel":
@@ -50,6 +53,26 @@ def load(adapter: Adapter, base: "MmsongModel") -> "PeftModel":
         raise unloadable(adapter.folder, error) from error
     set_peft_model_state_dict(model, {name: tensor.float() for name, tensor in weights.items()})
     return model.eval()
+
+
+@torch.no_grad()
+def merge_shipped(adapter: Adapter, base: Base) -> Base:
+    """Merge a shipped adapter into its base as peft would, without importing it. `base` itself is changed.
+
+    It covers what those adapters hold: plain LoRA pairs, whole tensors, and rows of an embedding.
+    """
+    stored = json.loads((adapter.folder / "adapter_config.json").read_bytes())
+    weights = load_file(adapter.folder / WEIGHTS)
+    weights = {name.removeprefix("base_model.model."): tensor.float() for name, tensor in weights.items()}
+    own = base.configure(adapter).state_dict()
+    for name, tensor in weights.items():
+        if (layer := name.removesuffix(".lora_A.weight")) != name:
+            own[f"{layer}.weight"] += weights[f"{layer}.lora_B.weight"] @ tensor * (stored["lora_alpha"] / stored["r"])
+        elif (table := name.removesuffix(".token_adapter.trainable_tokens_delta")) != name:
+            own[f"{table}.weight"][stored["trainable_token_indices"][table]] = tensor
+        elif not name.endswith(".lora_B.weight"):
+            own[name].copy_(tensor)
+    return base
 
 
 def save(adapter: Adapter, model: "PeftModel", folder: Path, base: Path | None) -> Adapter:

@@ -28,7 +28,7 @@ class Writers:
         codes = dict.fromkeys([*languages.built_in(), *words.languages, *melody.registry.languages])
         self.choices = {
             "languages": {code: languages.rules(code).name or code for code in codes},
-            "melodyStyles": melody.model.config.styles,
+            "melodyStyles": melody.registry.base.config.styles,
             "lyricLanguages": words.languages,
             "anyLanguage": words.server is not None,
         }

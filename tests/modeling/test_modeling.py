@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 
 from mmsong import MmsongError
 from mmsong.melody import MelodyModel
+from mmsong.melody.network import MelodyNetwork
 from mmsong.modeling import pick_device
 
 
@@ -35,11 +36,12 @@ def edit_weights(path, edit):
         (lambda path: edit_weights(path, lambda weights: weights.update(extra=torch.ones(1))), "unexpected: extra"),
     ],
 )
-def test_loading_is_strict(tmp_path, damage, message):
+@pytest.mark.parametrize("kind", [MelodyNetwork, MelodyModel])
+def test_loading_is_strict(tmp_path, damage, message, kind):
     tiny.melody_model().save_pretrained(tmp_path)
     damage(tmp_path)
     with pytest.raises(MmsongError, match=message):
-        MelodyModel.from_pretrained(tmp_path)
+        kind.load(tmp_path)
 
 
 def test_loading_takes_transformers_keywords(tmp_path):

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from mmsong.bench.speed.timing import seconds
 from mmsong.melody import MelodyModel
-from mmsong.melody.model import packed
+from mmsong.melody.network import packed
 from mmsong.modeling.devices import has_bf16
 
 _PREFIXES = 6
