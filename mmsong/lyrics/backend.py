@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 from transformers import DynamicCache
 
 from mmsong.errors import MmsongError
-from mmsong.lyrics import base_lm
+from mmsong.lyrics import base_lm, llama
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.masked_lm import is_masked
 from mmsong.lyrics.model import LyricModel
 from mmsong.lyrics.ranker import Reading
-from mmsong.modeling.quantization import quantize_int8
+from mmsong.modeling.quantization import Int8Linear, quantize_int8
 
 _MORE_SLOTS = 5
 _DEPTHS = (0.625, 0.75)
@@ -32,21 +33,33 @@ class Backend:
     """
 
     def __init__(self, model: LyricModel, tokens: np.ndarray | None = None, lm: Any = None) -> None:
-        self.model, self.lm = model, lm or (model.lm if tokens is None else model.merged_lm())
+        self.model, self.lm = model, lm or (model.lm if tokens is None else _int8_copy(model))
         self.tokens = np.arange(model.config.lm_shape[0]) if tokens is None else tokens
         self.classes = torch.tensor(model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).long()
-        self.head = self.lm.get_output_embeddings()
+        self.head, own = self.lm.get_output_embeddings(), isinstance(self.lm, llama.Int8Llama)
         if tokens is not None:
-            weight, bias, head = self.head.weight.detach()[tokens], self.head.bias, nn.Linear(1, 1)
-            head.weight = nn.Parameter(base_lm.centred(self.lm, weight))
-            head.bias = None if bias is None else nn.Parameter(bias.detach()[tokens])  # type: ignore[assignment]
-            self.head = quantize_int8(nn.ModuleDict({"lm_head": head}))["lm_head"]
-            quantize_int8(self.lm.base_model)
+            weight = base_lm.centred(self.lm, self.head.weight.detach()[tokens].float())
+            bias = None if self.head.bias is None else self.head.bias.detach()[tokens].float()
+            # A few features of GPT-2's last state are hundreds of times the rest, which is too much even when rotated.
+            self.head = (
+                Int8Linear(weight, rotated=True) if own else partial(functional.linear, weight=weight, bias=bias)
+            )
+        self.read = self.lm.read if own else partial(base_lm.read, self.lm)
+        self.new_cache: Any = partial(llama.KVCache, self.lm) if own else DynamicCache
 
     def log_probs(self, states: Tensor, biases: Tensor) -> np.ndarray:
         """Return the next token's log-probabilities, from last hidden states and their cues' biases by class."""
         logits = base_lm.logits(self.lm, self.head(states).float())
         return (logits.cpu() + biases.cpu()[:, self.classes]).log_softmax(-1).numpy()
+
+
+def _int8_copy(model: LyricModel) -> Any:
+    """Return the language model with its LoRA merged, and in int8 where that is possible but for its output layer."""
+    if own := llama.load(model, _DEPTHS):
+        return own
+    lm = model.merged_lm()
+    quantize_int8(lm.base_model, rotated=True)
+    return lm
 
 
 class TreeKVCache:
@@ -57,7 +70,7 @@ class TreeKVCache:
     """
 
     def __init__(self, backend: Backend) -> None:
-        self.backend, self.model, self.lm, self.cache = backend, backend.model, backend.lm, DynamicCache()
+        self.backend, self.model, self.lm, self.cache = backend, backend.model, backend.lm, backend.new_cache()
         self.trunk = torch.zeros(0, self.model.config.lm_shape[1], device=self.model.device)
         self.decoded = 0
 
@@ -73,7 +86,7 @@ class TreeKVCache:
         trunk = vectors + cues[:, : vectors.shape[1]]
         shared = int(torch.isclose(self.trunk[:both], trunk[:both], atol=1e-5).all(1).cumprod(0).sum())
         if not shared:
-            self.cache = DynamicCache()
+            self.cache = self.backend.new_cache()
         elif extra := self.cache.get_seq_length() - shared * (1 + is_masked(self.lm)):
             self.cache.crop(-extra)
         self.trunk, self.position = trunk, len(vectors)
@@ -144,4 +157,4 @@ class TreeKVCache:
                 "Shorten `about=` or `start=`, or lower `context` in the model's config."
             )
         batch = vectors[None], cues[None], positions[None], seen[None]
-        return [states[0] for states in base_lm.read(self.lm, *batch, self.cache, depths)]
+        return [states[0] for states in self.backend.read(*batch, self.cache, depths)]

@@ -22,6 +22,8 @@ from mmsong.lyrics.masked_lm import is_masked, masked_settings, with_masks
 from mmsong.modeling.folder import quiet
 
 TOKENIZER = "tokenizer.json"
+LORA_SCALE = 2
+"""LoRA's alpha over its rank."""
 _UNKNOWN = "\ufffd"
 _RUNNING = threading.Lock()
 """Held during a forward pass, whose hooks another thread must not meet."""
@@ -52,6 +54,12 @@ def load_model(name: str) -> Any:
         if isinstance(layer, nn.Dropout):
             layer.p = 0.0
     return _fused(model).eval()
+
+
+def read_config(folder: Path) -> Any:
+    """Read a language model's config, without its weights or the code of its layers."""
+    with quiet():
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
 
 
 def build_model(settings: dict[str, Any]) -> Any:
@@ -91,7 +99,7 @@ def lora_config(model: Any, rank: int, under: str = "", **more: Any) -> Any:
 
     transposed = any(isinstance(layer, Conv1D) for layer in model.modules())
     targets = [under + name for name in lora_shapes(model)]
-    return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
+    return LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
 
 
 def read(
@@ -113,10 +121,10 @@ def read(
     if masked := is_masked(model):
         inputs, positions, seen = with_masks(model, inputs, first, positions, seen)
     with _RUNNING, ExitStack() as hooks:
-        for number, cue in enumerate(deeper, 1):
+        for number, cue in enumerate(deeper):
             layers = next(x for x in model.base_model.modules() if isinstance(x, nn.ModuleList))
             add = partial(_add_cue, cue.repeat_interleave(1 + masked, 1))
-            hooks.enter_context(layers[number * len(layers) // (len(deeper) + 1)].register_forward_pre_hook(add))
+            hooks.enter_context(layers[cued_layers(len(layers), len(deeper))[number]].register_forward_pre_hook(add))
         output = model.base_model(
             inputs_embeds=inputs,
             position_ids=positions,
@@ -124,10 +132,20 @@ def read(
             output_hidden_states=bool(depths),
             **{_cache_argument(model.base_model.__class__): past, "use_cache": past is not None},
         )
-    inner = [output.hidden_states[round(depth * (len(output.hidden_states) - 1))] for depth in depths]
+    inner = [output.hidden_states[layer_at(len(output.hidden_states) - 1, depth)] for depth in depths]
     if masked:
         return [model.cls.predictions.transform(output.last_hidden_state[:, 1::2]), *(x[:, ::2] for x in inner)]
     return [output.last_hidden_state, *inner]
+
+
+def cued_layers(layers: int, cues: int) -> list[int]:
+    """Return the evenly spaced layers whose inputs take the deep cues."""
+    return [number * layers // (cues + 1) for number in range(1, cues + 1)]
+
+
+def layer_at(layers: int, depth: float) -> int:
+    """Return how many layers come before the state at a depth from 0 to 1."""
+    return round(depth * layers)
 
 
 def _add_cue(cue: Tensor, _: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -164,7 +164,22 @@ class LyricModel(MmsongModel):
         """Return a copy of the language model with the LoRA weights merged in."""
         if self.config.lm_config:
             return deepcopy(self.language_model).eval()
-        return self._with_lora(self._load().to(self.device), merge=True)
+        lm = self._load().to(self.device).requires_grad_(False)
+        for name in self._lora_pairs():
+            layer = lm.get_submodule(name)
+            weight = layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
+            weight.copy_(self.merged_weight(f"{name}.weight", weight))
+        return lm
+
+    @torch.no_grad()
+    def merged_weight(self, name: str, weight: Tensor) -> Tensor:
+        """Return a tensor of the language model in fp32, with any LoRA merged in. A matrix is (outputs, inputs)."""
+        if (key := name.removesuffix(".weight").replace(".", "-")) not in self.lora:
+            return weight.float()
+        down, up = (layer.weight.float() for layer in cast(Any, self.lora[key]))
+        if weight.shape != (len(up), down.shape[1]):
+            raise self._other_model()
+        return weight.to(torch.float32, copy=True).addmm_(up, down, alpha=base_lm.LORA_SCALE)
 
     def adaptable(self) -> Self:
         """Return an equal model that holds its language model, so that an adapter can reach all its layers."""
@@ -315,25 +330,26 @@ class LyricModel(MmsongModel):
         if list(lm.get_input_embeddings().weight.shape) != config.lm_shape or (
             config.lora_shapes and base_lm.lora_shapes(lm) != config.lora_shapes
         ):
-            raise MmsongError(
-                f"{config.language_model} is not the language model that these weights were trained on. "
-                "Correct language_model in the model's config.json."
-            )
+            raise self._other_model()
         return lm
 
-    def _with_lora(self, lm: Any, *, merge: bool = False) -> Any:
-        """Inject peft's LoRA layers, which then use this model's weights, or merge those into the language model."""
+    def _other_model(self) -> MmsongError:
+        return MmsongError(
+            f"{self.config.language_model} is not the language model that these weights were trained on. "
+            "Correct language_model in the model's config.json."
+        )
+
+    def _with_lora(self, lm: Any) -> Any:
+        """Inject peft's LoRA layers, which then use this model's weights."""
         lm.requires_grad_(False)
         if pairs := self._lora_pairs():
             from peft import LoraModel
 
             with torch.random.fork_rng([]):
-                tuner = LoraModel(lm, base_lm.lora_config(lm, self.config.lora_rank), "default")
+                LoraModel(lm, base_lm.lora_config(lm, self.config.lora_rank), "default")
             for name, (down, up) in pairs.items():
                 layer = lm.get_submodule(name)
                 layer.lora_A["default"], layer.lora_B["default"] = down, up
-            if merge:
-                tuner.merge_and_unload()
         return lm.eval()
 
     @torch.no_grad()

@@ -1,92 +1,136 @@
-"""Quantised layers for inference on a CPU, where memory bandwidth limits decoding."""
+"""Int8 layers for inference on a CPU, on ONNX Runtime's kernels for x86 and ARM.
 
-from typing import Any, TypeVar
+Weights have a scale for each output, and inputs a scale for each row. The products are exact, so a row's result does
+not depend on the other rows or on the number of threads.
 
+A few features of a language model's states are far larger than the rest, which would then round to nothing. So its
+layers are *rotated*: a Hadamard matrix mixes each block of inputs, and the weights undo that.
+"""
+
+import logging
+import math
+from collections.abc import Sequence
+from functools import cache, reduce
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from mmsong.modeling.graph import Graph
+
+logger = logging.getLogger(__name__)
 
 Model = TypeVar("Model", bound=nn.Module)
 
 SMALLEST = 2**15
 """The fewest weights that a layer is quantised for. Below it, quantising the input costs more time than is saved."""
+BLOCK = 32
+"""How many inputs a rotation mixes."""
 
-_ZERO = 128
+_WEIGHTS_A_THREAD, _MOST_THREADS = 2**18, 4
+"""A lone layer has threads of its own, which must be worth waking and few in all."""
+_STEP, _ZERO = np.float32(1 / 127), np.uint8(128)
 
 
-class Int8Linear(nn.Module):
-    """A linear layer with int8 weights and inputs, with a scale for each output and for each row of input.
+class Int8Weight(NamedTuple):
+    """A quantised matrix: integers (inputs, outputs), and each output's scale."""
 
-    The products are exact, so a row's result does not depend on the other rows or on the number of threads.
+    integers: np.ndarray
+    scales: np.ndarray
+
+
+@cache
+def weight_limit() -> int:
+    """Return the largest weight that this machine multiplies exactly, or 0 if its int8 kernel is missing or wrong.
+
+    It is 127, but 64 on x86 without VNNI, where each pair of products is summed in 16 bits.
     """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.out_features, self.in_features = weight.shape
-        scales = _largest(weight) / 127
-        whole = (weight / scales).round_().to(torch.int8).contiguous()
-        self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
-        self.scales, self.zeros = scales[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
-        # Inputs are unsigned, as the fast kernels want, so this takes their zero point out again.
-        self.offsets = -_ZERO * whole.sum(1, dtype=torch.int32) * self.scales
-        self.middle = torch.full((self.in_features,), _ZERO + 0.5)
-        self.bias = weight.new_zeros(len(weight)) if bias is None else bias.detach()
-
-    def forward(self, x: Tensor) -> Tensor:
-        rows = x.reshape(-1, self.in_features)
-        largest = _largest(rows)
-        whole = torch.addcdiv(self.middle, rows, largest, value=127).int().byte()  # Two casts are quicker than one.
-        y = torch.ops.onednn.qlinear_pointwise.default(
-            whole, 1.0, 0, self.packed, self.scales, self.zeros, self.offsets, 1.0, 0, torch.float32, "none", [], ""
-        )
-        return torch.addcmul(self.bias, y, largest, out=y).view(*x.shape[:-1], self.out_features)
-
-
-class HalfLinear(nn.Module):
-    """A linear layer with fp16 weights and fp32 sums, for a language model's head.
-
-    A few features of GPT-2's last state are hundreds of times the rest, and int8 there adds 14% to its loss.
-    """
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.packed = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
-
-
-def _largest(rows: Tensor) -> Tensor:
-    """Return each row's scale. A row of zeros rounds to any bytes at all, which its scale of 0 then cancels."""
-    return rows.abs().amax(-1, keepdim=True)
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (70, 64))
+    signs[0] = 1
+    try:
+        for limit in (127, 64):
+            graph, weight = Graph(), Int8Weight((limit * signs.T).astype(np.int8), np.ones(len(signs), np.float32))
+            run = graph.session(int8_products(graph, graph.input("x"), [weight])).run
+            if all(np.allclose(run(None, {"x": x})[0], limit * x @ signs.T, atol=0.1) for x in (signs[:1], signs)):
+                return limit
+        cause = "its results are wrong"
+    except Exception as error:  # ONNX Runtime's errors have no other base class.
+        cause = str(error)
+    logger.warning("ONNX Runtime's int8 kernel does not work here (%s), so writing is slower", cause)
+    return 0
 
 
 def has_int8() -> bool:
-    """Tell whether torch has oneDNN, and the CPU has VNNI, without which sums of int8 products overflow."""
-    able = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and bool(able.get("avx512_vnni") or able.get("avx_vnni"))
+    """Tell whether int8 layers work on this machine."""
+    return weight_limit() > 0
 
 
-def has_fp16() -> bool:
-    """Tell whether torch's quantised engine is FBGEMM's, which has the fp16 kernel. Windows builds can lack it."""
-    return "fbgemm" in torch.backends.quantized.supported_engines and torch.backends.quantized.engine in (
-        "x86",
-        "fbgemm",
+def quantize_weight(weight: Tensor, *, rotated: bool = False) -> Int8Weight:
+    """Quantise an fp32 matrix (outputs, inputs) for this machine."""
+    columns = weight.detach().T
+    if rotated:
+        rotation = torch.from_numpy(_rotation(len(columns)))
+        columns = (rotation @ columns.unflatten(0, (-1, len(rotation)))).flatten(0, 1)
+    scales = torch.maximum(columns.amax(0), -columns.amin(0)).clamp_(min=1e-30) / weight_limit()
+    return Int8Weight((columns / scales).round_().to(torch.int8).contiguous().numpy(), scales.numpy())
+
+
+def int8_products(graph: Graph, x: str, weights: Sequence[Int8Weight], *, rotated: bool = False) -> list[str]:
+    """Add the nodes that quantise `x` once, and multiply it by each matrix. Return the names of the fp32 results."""
+    if rotated:
+        rotation = _rotation(len(weights[0].integers))
+        blocks = graph.add("Reshape", x, np.int64([-1, len(rotation)]))
+        x = graph.add("Reshape", graph.add("MatMul", blocks, rotation), graph.add("Shape", x))
+    # A row of zeros rounds to any bytes at all, which its scale of 0 then cancels.
+    largest = graph.add("ReduceMax", graph.add("Abs", x), axes=[-1])
+    rows = graph.add("QuantizeLinear", graph.add("Div", x, largest), _STEP, _ZERO)
+    products = (
+        graph.add("com.microsoft.MatMulIntegerToFloat", rows, integers, _STEP, scales, _ZERO)
+        for integers, scales in weights
     )
+    return [graph.add("Mul", product, largest) for product in products]
 
 
-@torch.no_grad()
-def quantize_int8(module: Model) -> Model:
-    """Swap the large fp32 `Linear` and `Conv1D` layers within a module for int8 ones, in place; `lm_head` for fp16.
+class Int8Linear(nn.Module):
+    """A linear layer with int8 weights and inputs. It takes its number of threads from torch's when it is made."""
 
-    The module is then for inference only, and cannot be saved, copied or moved. Merge any LoRA first. Nothing changes
-    on another device or without `has_int8`, and `lm_head` stays in fp32 without `has_fp16`.
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, *, rotated: bool = False) -> None:
+        super().__init__()
+        self.out_features, self.in_features = weight.shape
+        graph = Graph()
+        (y,) = int8_products(graph, graph.input("x"), [quantize_weight(weight, rotated=rotated)], rotated=rotated)
+        self._outputs = [y if bias is None else graph.add("Add", y, bias.detach().numpy())]
+        threads = min(torch.get_num_threads(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
+        self._run = graph.session(self._outputs, threads).run
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.from_numpy(self._run(self._outputs, {"x": x.numpy(force=x.requires_grad)})[0])
+
+
+def _can_quantize(weight: Tensor) -> bool:
+    """Tell whether a matrix is large enough for int8, and is in fp32 on a CPU where that works."""
+    return weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST and has_int8()
+
+
+def quantize_int8(module: Model, *, rotated: bool = False) -> Model:
+    """Swap the `Linear` and `Conv1D` layers within a module for int8 ones, in place, where they gain by it.
+
+    The module is then for inference only, and cannot be saved, copied or moved. Merge any LoRA first.
     """
     layer: Any
-    for parent in list(module.modules()) if has_int8() else ():
+    for parent in [x for x in module.modules() if list(x.children())]:  # Each old layer is freed once it is swapped.
         for name, layer in parent.named_children():
             transposed = type(layer).__name__ == "Conv1D"  # GPT-2's linear layer, named so as not to import it.
-            if (transposed or isinstance(layer, nn.Linear)) and (name != "lm_head" or has_fp16()):
+            if (transposed or isinstance(layer, nn.Linear)) and _can_quantize(layer.weight):
                 weight = layer.weight.T if transposed else layer.weight
-                if weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST:
-                    setattr(parent, name, (HalfLinear if name == "lm_head" else Int8Linear)(weight, layer.bias))
+                setattr(parent, name, Int8Linear(weight, layer.bias, rotated=rotated))
     return module
+
+
+@cache
+def _rotation(inputs: int) -> np.ndarray:
+    """Return the Hadamard matrix, which is its own inverse, for the largest block that divides a layer's inputs."""
+    size = math.gcd(inputs, BLOCK)
+    signs = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * (size.bit_length() - 1), np.ones((1, 1)))
+    return (signs / math.sqrt(size)).astype(np.float32)

@@ -1,0 +1,264 @@
+"""Runs a Llama or Granite language model in int8, with a whole forward pass as one call to ONNX Runtime.
+
+Its weights are merged and quantised a matrix at a time, straight from their files, and are then cached on disk.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from mmsong import __version__
+from mmsong.lyrics import base_lm
+from mmsong.lyrics.model import LyricModel
+from mmsong.modeling import quantization
+from mmsong.modeling.cache import Arrays, cached
+from mmsong.modeling.graph import Graph
+from mmsong.modeling.quantization import Int8Linear, Int8Weight, int8_products, quantize_weight
+
+_EMBEDDINGS = "model.embed_tokens.weight"
+_FORMAT = 1
+"""Raise this when `_quantized` changes, so that cached weights are made anew."""
+_FIRST_ROOM = 512
+"""The tokens that a new KV cache has room for."""
+
+
+def load(model: LyricModel, depths: Sequence[float]) -> "Int8Llama | None":
+    """Return the model's language model with its LoRA merged, or None if transformers must run it.
+
+    `depths` are the inner states that `read` can return. Damaged or unexpected files give None too, so that
+    `base_lm.load_model` says what is wrong with them.
+    """
+    if model.device.type != "cpu":
+        return None
+    if model.config.lm_config:
+        config, weights = model.lm.config, model.lm.state_dict()
+        if not _is_plain(config):
+            return None
+        return Int8Llama(
+            config, _quantized(config, lambda name: weights[name].float()), weights.__getitem__, model, depths
+        )
+    folder = base_lm.fetch(str(model.config.language_model))
+    with suppress(OSError, ValueError, KeyError, SafetensorError):
+        if _is_plain(config := base_lm.read_config(folder)):
+            files = sorted(folder.glob("model*.safetensors"))
+            stored = partial(_stored, {name: path for path in files for name in safe_open(path, "pt").keys()})  # noqa: SIM118
+            if list(stored(_EMBEDDINGS).shape) == model.config.lm_shape:
+                compute = partial(_quantized, config, lambda name: model.merged_weight(name, stored(name)))
+                return Int8Llama(
+                    config, cached(_key(model, [folder / "config.json", *files]), compute), stored, model, depths
+                )
+    return None
+
+
+def _is_plain(config: Any) -> bool:
+    """Tell whether a config has only what `Int8Llama` computes, and is large enough for int8."""
+    extras = ("attention_bias", "mlp_bias", "num_local_experts", "quantization_config")
+    return (
+        config.model_type in ("llama", "granite", "granitemoehybrid")
+        and not any(getattr(config, name, None) for name in extras)
+        and set(getattr(config, "layer_types", None) or ()) <= {"attention", "full_attention"}
+        and getattr(config, "position_embedding_type", "rope") == "rope"
+        and config.rope_parameters["rope_type"] == "default"
+        and config.hidden_act == "silu"
+        and _head_size(config) % 16 == 0
+        and config.hidden_size**2 >= quantization.SMALLEST
+        and quantization.has_int8()
+    )
+
+
+def _head_size(config: Any) -> int:
+    return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+
+
+def _stored(files: Mapping[str, Path], name: str) -> Tensor:
+    """Map one tensor from its file. Its pages leave the process's memory with it."""
+    with safe_open(files[name], "pt") as file:
+        return file.get_tensor(name)
+
+
+def _key(model: LyricModel, files: Sequence[Path]) -> Iterator[bytes]:
+    """Yield all that the quantised weights depend on. A large file is known by its place, size and times."""
+    yield f"{__version__} {_FORMAT} {quantization.weight_limit()} {quantization.BLOCK}".encode()
+    for path, stat in ((path.resolve(), path.stat()) for path in files):
+        yield ascii((str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode()
+    for name, weight in model.lora.state_dict().items():
+        yield name.encode() + weight.float().numpy().tobytes()
+
+
+@torch.no_grad()
+def _quantized(config: Any, weight: Callable[[str], Tensor]) -> Arrays:
+    """Return each layer's norms and int8 matrices. Queries, keys and values share a matrix."""
+    arrays, gain = {"norm": weight("model.norm.weight").numpy()}, getattr(config, "residual_multiplier", 1)
+    for layer in range(config.num_hidden_layers):
+
+        def own(name: str, layer: int = layer) -> Tensor:
+            return weight(f"model.layers.{layer}.{name}.weight")
+
+        if config.model_type == "granitemoehybrid":
+            (gate, up), down = own("shared_mlp.input_linear").chunk(2), own("shared_mlp.output_linear")
+        else:
+            gate, up, down = (own(f"mlp.{name}_proj") for name in ("gate", "up", "down"))
+        *qkv, out = (own(f"self_attn.{name}_proj") for name in "qkvo")
+        for name, matrix in {"qkv": torch.cat(qkv), "out": out, "gate": gate, "up": up, "down": down}.items():
+            arrays[f"{layer}.{name}"], scales = quantize_weight(matrix, rotated=True)
+            arrays[f"{layer}.{name}.scales"] = scales * np.float32(gain if name in ("out", "down") else 1)
+        for name in ("input_layernorm", "post_attention_layernorm"):
+            arrays[f"{layer}.{name}"] = own(name).numpy()
+    return arrays
+
+
+class Int8Llama:
+    """A language model for decoding. It has those methods of a transformers model that `backend` calls."""
+
+    def __init__(
+        self, config: Any, arrays: Arrays, stored: Callable[[str], Tensor], model: LyricModel, depths: Sequence[float]
+    ) -> None:
+        self.config, self._inputs = config, _Embeddings(stored(_EMBEDDINGS))
+        self._outputs = _OutputLayer(self._inputs.weight if config.tie_word_embeddings else stored("lm_head.weight"))
+        graph, layers = Graph(), config.num_hidden_layers
+        states = _forward(graph, config, arrays, base_lm.cued_layers(layers, model.config.deep_cues))
+        self.states = {depth: states[base_lm.layer_at(layers, depth)] for depth in (1.0, *depths)}
+        self.session = graph.session(
+            [*(f"new {name}" for name in _cache_names(layers)), *dict.fromkeys(self.states.values())],
+            torch.get_num_threads(),
+        )
+
+    def get_input_embeddings(self) -> nn.Module:
+        """Return the table of token embeddings."""
+        return self._inputs
+
+    def get_output_embeddings(self) -> nn.Module:
+        """Return the output layer, for every token."""
+        return self._outputs
+
+    def read(
+        self, inputs: Tensor, cues: Tensor, positions: Tensor, seen: Tensor, past: "KVCache", depths: Sequence[float]
+    ) -> list[Tensor]:
+        """Do what `base_lm.read` does, for a batch of one."""
+        first, *deeper = np.split(cues.numpy(), cues.shape[-1] // inputs.shape[-1], -1)
+        binding = past.extend(inputs.shape[1])
+        feed = {
+            "x": inputs.numpy() + first,
+            "positions": positions.numpy(),
+            "mask": np.where(seen.numpy()[None], np.float32(0), np.finfo(np.float32).min),
+            "last": np.array([past.length - 1], np.int32),
+            "length": np.array([past.length], np.int32),
+        } | {f"cue {number}": cue for number, cue in enumerate(deeper)}
+        feed = {name: np.ascontiguousarray(array) for name, array in feed.items()}
+        for name, array in feed.items():
+            binding.bind_cpu_input(name, array)
+        states = {name: np.empty_like(feed["x"]) for name in self.states.values()}
+        for name, array in states.items():
+            _bind(binding.bind_output, name, array)
+        self.session.run_with_iobinding(binding)
+        return [torch.from_numpy(states[self.states[depth]]) for depth in (1.0, *depths)]
+
+
+class KVCache:
+    """The keys and values of one text, which attention writes in place. Its methods are named as transformers' are."""
+
+    def __init__(self, lm: Int8Llama) -> None:
+        config, self._binding, self.length = lm.config, lm.session.io_binding(), 0
+        self._names, size = _cache_names(config.num_hidden_layers), _head_size(config)
+        self._store = np.zeros((len(self._names), 1, config.num_key_value_heads, 0, size), np.float32)
+        self._frequencies = config.rope_parameters["rope_theta"] ** -(np.arange(0, size, 2) / size)
+
+    def get_seq_length(self) -> int:
+        """Return the number of tokens that it holds."""
+        return self.length
+
+    def crop(self, tokens: int) -> None:
+        """Drop the last `-tokens` tokens."""
+        self.length += tokens
+
+    def extend(self, tokens: int) -> Any:
+        """Make room for more tokens, and return the binding through which a forward pass reaches the cache."""
+        held, self.length = self.length, self.length + tokens
+        if self.length > self._store.shape[3]:
+            old, room = self._store, max(_FIRST_ROOM, 3 * self.length // 2)
+            self._store = np.zeros((*old.shape[:3], room, old.shape[4]), np.float32)
+            self._store[:, :, :, :held] = old[:, :, :, :held]
+            angles = np.arange(room)[:, None] * self._frequencies
+            self._turns = {"cos": np.cos(angles).astype(np.float32), "sin": np.sin(angles).astype(np.float32)}
+            for name, array in (*zip(self._names, self._store, strict=True), *self._turns.items()):
+                _bind(self._binding.bind_input, name, array)
+            for name, array in zip(self._names, self._store, strict=True):
+                _bind(self._binding.bind_output, f"new {name}", array)
+        return self._binding
+
+
+def _bind(bind: Callable[..., None], name: str, array: np.ndarray) -> None:
+    """Give ONNX Runtime the memory of a contiguous fp32 array, which must outlive the runs that use it."""
+    bind(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+
+
+def _cache_names(layers: int) -> list[str]:
+    return [f"{kind} {layer}" for layer in range(layers) for kind in ("keys", "values")]
+
+
+def _forward(graph: Graph, config: Any, arrays: Arrays, cued_layers: Sequence[int]) -> list[str]:
+    """Add the model's nodes. Return the name of each layer's input, and then that of the normalised last state."""
+    add, states = graph.add, []
+
+    def linear(x: str, *names: str) -> list[str]:
+        weights = [Int8Weight(arrays[name], arrays[f"{name}.scales"]) for name in names]
+        return int8_products(graph, x, weights, rotated=True)
+
+    def norm(x: str, name: str) -> str:
+        return add("SimplifiedLayerNormalization", x, arrays[name], epsilon=float(config.rms_norm_eps))
+
+    x = add("Mul", graph.input("x"), np.float32(getattr(config, "embedding_multiplier", 1)))
+    lengths = graph.input("last", np.int32), graph.input("length", np.int32)
+    places = graph.input("cos"), graph.input("sin"), graph.input("positions", np.int64), graph.input("mask")
+    caches = [graph.input(name) for name in _cache_names(config.num_hidden_layers)]
+    for layer in range(config.num_hidden_layers):
+        states.append(x)
+        for cue in (graph.input(f"cue {number}") for number, cued in enumerate(cued_layers) if cued == layer):
+            x = add("Add", x, add("Mul", cue, add("ReduceMean", add("Abs", x), axes=[-1])))
+        past = caches[2 * layer : 2 * layer + 2]
+        mixed = add(
+            "com.microsoft.GroupQueryAttention",
+            *(*linear(norm(x, f"{layer}.input_layernorm"), f"{layer}.qkv"), "", "", *past, *lengths, *places),
+            also=[f"new {name}" for name in past],
+            num_heads=config.num_attention_heads,
+            kv_num_heads=config.num_key_value_heads,
+            do_rotary=1,
+            scale=float(getattr(config, "attention_multiplier", _head_size(config) ** -0.5)),
+        )
+        x = add("Add", x, *linear(mixed, f"{layer}.out"))
+        gate, up = linear(norm(x, f"{layer}.post_attention_layernorm"), f"{layer}.gate", f"{layer}.up")
+        x = add("Add", x, *linear(add("Mul", add("com.microsoft.QuickGelu", gate, alpha=1.0), up), f"{layer}.down"))
+    return [*states, norm(x, "norm")]
+
+
+class _Embeddings(nn.Module):
+    """Token embeddings that stay in their file and its precision, since a song reads few of them."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self.weight = weight
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.weight[ids].float()
+
+
+class _OutputLayer(nn.Module):
+    """The output layer, which is quantised when it is first used. Writing needs only some of its rows."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self.weight, self.bias = weight, None
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self._layer(states)
+
+    @cached_property
+    def _layer(self) -> Int8Linear:
+        return Int8Linear(self.weight.float(), rotated=True)

@@ -1,0 +1,86 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from mmsong import MmsongError
+from mmsong.lyrics import llama
+from mmsong.lyrics.backend import Backend, TreeKVCache
+
+SIZES = {"hidden_size": 192, "intermediate_size": 80, "num_hidden_layers": 3, "num_attention_heads": 6}
+SIZES |= {"num_key_value_heads": 2, "vocab_size": 320, "initializer_range": 0.06, "pad_token_id": 0}
+GRANITE = {"logits_scaling": 2.0, "embedding_multiplier": 3.0, "residual_multiplier": 0.4, "attention_multiplier": 0.3}
+HYBRID = {"layer_types": ["attention"] * 3, "num_local_experts": 0, "shared_intermediate_size": 64}
+HYBRID |= {"position_embedding_type": "rope", "tie_word_embeddings": True}
+TOKENS = np.arange(320)
+
+
+@pytest.fixture
+def model_of(tiny_gpt2, make_model, tmp_path, tune):
+    def make(kind="llama", **settings):
+        torch.manual_seed(0)
+        lm = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **SIZES | settings))
+        for weight in (x for x in lm.parameters() if x.ndim == 1):
+            torch.nn.init.uniform_(weight, 0.5, 1.5)
+        lm.bfloat16().save_pretrained(tmp_path / kind, max_shard_size="500KB")
+        shutil.copy(f"{tiny_gpt2}/tokenizer.json", tmp_path / kind)
+        model = make_model(tune("The river keeps the moon"), language_model=str(tmp_path / kind), deep_cues=2)
+        for _, up in model.lora.values():
+            up.weight.data /= 8
+        return model
+
+    return make
+
+
+def results(backend, sung):
+    """Read two passages that share their start, with branches that fork and with whole lines."""
+    tree, found = TreeKVCache(backend), []
+    for passage in backend.model.examples(sung)[:1] * 2:
+        found += [tree.start(passage), tree.grow([0, 0], [30, 31], [1, 2]), tree.grow([1, 0, 1], [40, 41, 42])]
+    readings = tree.read_plainly(passage, [[50, 51, 52], [50, 53]])
+    return [*(x - x.mean(1, keepdims=True) for x in found), *(reading.states for reading in readings)]
+
+
+def assert_close(ours, theirs):
+    assert max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(ours, theirs, strict=True)) < 0.06
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"), [("llama", {}), ("granite", GRANITE), ("granitemoehybrid", GRANITE | HYBRID)]
+)
+def test_the_graph_computes_what_transformers_does(kind, settings, model_of, sung, monkeypatch):
+    monkeypatch.setattr(llama, "_FIRST_ROOM", 1)
+    model = model_of(kind, **settings)
+    expected, backend = results(Backend(model), sung), Backend(model, TOKENS)
+    assert isinstance(backend.lm, llama.Int8Llama)
+    for each in (backend, Backend(model, lm=backend.lm), Backend(model.adaptable(), TOKENS)):
+        assert_close(results(each, sung), expected)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"attention_bias": True}, {"rope_parameters": {"rope_type": "linear", "factor": 4, "rope_theta": 1e4}}]
+)
+def test_transformers_runs_what_the_graph_lacks(settings, model_of, sung):
+    model = model_of(**settings)
+    backend = Backend(model, TOKENS)
+    assert not isinstance(backend.lm, llama.Int8Llama)
+    assert_close(results(backend, sung), results(Backend(model), sung))
+
+
+def test_the_cached_weights_follow_the_lora_and_the_files(model_of, sung, tmp_path, monkeypatch):
+    model, calls, quantized = model_of(), [], llama._quantized
+    monkeypatch.setattr(llama, "_quantized", lambda *given: calls.append(1) or quantized(*given))
+    np.testing.assert_equal(results(Backend(model, TOKENS), sung), results(Backend(model, TOKENS), sung))
+    assert len(calls) == 1
+    next(model.lora.parameters()).data += 1
+    Backend(model, TOKENS)
+    assert len(calls) == 2
+    shard = max((tmp_path / "llama").glob("*.safetensors"))
+    shard.write_bytes(shard.read_bytes()[:-8])
+    with pytest.raises(MmsongError, match="fetch them again"):
+        Backend(model, TOKENS)
+    model_of(intermediate_size=96)
+    with pytest.raises(MmsongError, match="is not the language model"):
+        Backend(model, TOKENS)
