@@ -1,7 +1,7 @@
 """Writes lyrics with a chat model: it has the sense, and our checks supply the fit.
 
-The model drafts whole sections. Each line is checked, those that do not fit go back with the reasons, and of all the
-versions of a line the one with the lowest cost is kept.
+The model drafts whole sections. Each line is checked, and those that do not fit go back with the reasons. Then it reads
+the result, and offers new versions of weak lines. Of all the versions of a line, the one with the lowest cost is kept.
 """
 
 import logging
@@ -39,6 +39,8 @@ class ChatDecoding:
     """Whole sections are drafted together until a request has this many lines."""
     missed_rhyme: float = 1.5
     """Above any one clash, since the rhyme was asked for."""
+    weak: tuple[float, float] = (1.8, 1.3)
+    """A line that the model itself finds weak: above a missed rhyme of the default scheme, and below the user's."""
     clash: float = 1.0
     """A stress off the beat, or a rest inside a word."""
     minor_clash: float = 0.25
@@ -68,7 +70,7 @@ class ChatPipeline:
         rhyming = list(dict.fromkeys(map(tuple, sources)))
         self.sheet = Sheet(song, request.about, request.style, rhyming, request.repeats, request.music)
         self.versions = {i: [Version(line)] for i, line in enumerate(song.lines) if line.syllables[-1].text}
-        self.given = set(self.versions)
+        self.given, self.weak = set(self.versions), self.decoding.weak[bool(request.scheme)]
 
     def write(self, targets: Sequence[int], line_done: Callable[[int], None], *, refit: bool) -> list[int]:
         """Write the target lines, counted from 0, and return those that are left for the embedded writer.
@@ -78,7 +80,8 @@ class ChatPipeline:
         source = {index: self.sheet.repeats.get(index, index) for index in targets}
         own = [index for index in targets if source[index] == index and index not in self.given]
         for batch in self._batches(own):
-            self._revise(batch)
+            if self._revise(batch):
+                self._review(batch)
         best = self.best()
         sung = {index for index, version in best.items() if version.cost < math.inf}
         for index in (index for index in targets if refit or source[index] in sung):
@@ -156,13 +159,13 @@ class ChatPipeline:
                 batches[-1] += part
         return [batch for batch in batches if batch]
 
-    def _revise(self, batch: list[int]) -> None:
-        """Draft some lines, and send back those with faults until none is left or the rounds run out."""
+    def _revise(self, batch: list[int]) -> bool:
+        """Draft some lines, and send back those with faults for some rounds. Say whether the server still answers."""
         reply = ""
         for number in range(self.decoding.rounds):
             best = self.best()
             if not (wanted := [index for index in batch if index not in best or best[index].faults]):
-                return
+                return True
             if number >= self.decoding.rounds_alone:
                 partners = {index for group in self.sheet.rhymes if set(group) & set(wanted) for index in group}
                 wanted = [index for index in batch if index in wanted or index in partners]
@@ -175,15 +178,33 @@ class ChatPipeline:
                 if not self.versions.keys() & set(batch):
                     raise
                 logger.warning("%s The lines that it wrote until then are kept.", error)
-                return
-            for index, texts in read_reply(reply).items():
-                for text in texts[: 2 * ALTERNATIVES] if index in wanted else ():
-                    self.versions.setdefault(index, []).append(self.check(index, text))
+                return False
+            self._take(reply, wanted)
         if not self.versions.keys() & set(batch):
             raise MmsongError(
                 f"{self.server.url}: {self.server.model} gave no usable lines in {self.decoding.rounds} tries. Its "
                 f"last reply was “{self.server.quote(reply)}”. Use a larger model, or change `about=`."
             )
+        return True
+
+    def _review(self, batch: list[int]) -> None:
+        """Let the model name its weak lines, which then give way to any new version that fits nearly as well."""
+        words = {index: x.line.text for index, x in self.best().items() if x.cost < math.inf}
+        if not (sung := [index for index in batch if index in words]):
+            return
+        try:
+            reply = self.server.ask(SYSTEM, self.sheet.review(words, sung), seed=self.seed, **self.sampling)
+        except MmsongError as error:
+            logger.warning("%s The lines that it wrote until then are kept.", error)
+            return
+        for index in read_reply(reply).keys() & set(sung):
+            self.versions[index] = [replace(x, cost=x.cost + self.weak) for x in self.versions[index]]
+        self._take(reply, sung)
+
+    def _take(self, reply: str, wanted: Sequence[int]) -> None:
+        for index, texts in read_reply(reply).items():
+            for text in texts[: 2 * ALTERNATIVES] if index in wanted else ():
+                self.versions.setdefault(index, []).append(self.check(index, text))
 
     def _failures(self, index: int, best: Version) -> list[str]:
         """Describe a line's first draft, its best version and its latest ones, each with its faults."""

@@ -24,6 +24,14 @@ _PATTERN = (
     "beat, and no word may cross a rest. Words of one syllable can go anywhere, but keep small ones such as 'the' off "
     "the strong beats. Do use longer words where they fit."
 )
+_REVIEW = (
+    "The lyric now fits the tune. Read it again as a strict editor. A line is weak if it has a word that is there only "
+    "for the rhyme or the count, lacks a word that speech would have, or is not what anyone would say. Give "
+    f"{ALTERNATIVES} different new versions of each weak line, the best first. Sense comes before rhyme: if no rhyme "
+    "is natural, give some versions without one, or give new versions of both lines. Leave the good lines out. "
+    "Put each version on a row of its own, as its line's number, a full stop and its words, and add nothing else. "
+    "If no line is weak, reply NONE."
+)
 _NUMBERED = re.compile(r"[\s>*_#-]*(?:line\s*)?(\d+)[a-z]?[*_]*\s*[.):：、]\s*(.+)", re.IGNORECASE)
 _REMARK = re.compile(r"\s*[(\[（][^()\[\]]*[)\]）]\s*$")
 _ECHO = re.compile(r"\bDUM\b|\bda[- ]da\b|\bsyllables?\b")
@@ -46,16 +54,7 @@ class Sheet:
 
     def prompt(self, words: Mapping[int, str], wanted: Sequence[int], tried: Mapping[int, Sequence[str]]) -> str:
         """Return the request for the `wanted` lines, given the `words` so far and the attempts that were `tried`."""
-        language = languages.get(self.song.language or "en").name
-        topic = f" about: {self.about}" if self.about else ", on a subject of your choice"
-        kind = f"{self.style} song" if self.style else "song"
-        parts = [
-            f"Write lyrics in {language} for a {kind}{topic}.",
-            "Stay on the subject without merely naming it. Each line follows from the one before, and ends where a "
-            "phrase can end. A chorus has a hook, and each verse moves the story on.",
-            _PATTERN if self._has_beats else "Each line must have exactly its number of syllables.",
-            self._form(words, wanted),
-        ]
+        parts = [*self._task(), self._form(words, wanted)]
         if tried:
             failures = (f"{index + 1}. {reason}" for index in wanted for reason in tried.get(index, ()))
             parts += ["These attempts do not fit the tune:\n" + "\n".join(failures)]
@@ -70,6 +69,21 @@ class Sheet:
         ]
         return "\n\n".join(parts)
 
+    def review(self, words: Mapping[int, str], open_lines: Sequence[int]) -> str:
+        """Return the request for better versions of whichever of the `open_lines` the model finds weak."""
+        return "\n\n".join([*self._task(), self._form(words, open_lines), _REVIEW])
+
+    def _task(self) -> list[str]:
+        language = languages.get(self.song.language or "en").name
+        topic = f" about: {self.about}" if self.about else ", on a subject of your choice"
+        kind = f"{self.style} song" if self.style else "song"
+        return [
+            f"Write lyrics in {language} for a {kind}{topic}.",
+            "Stay on the subject without merely naming it. Each line follows from the one before, and ends where a "
+            "phrase can end. A chorus has a hook, and each verse moves the story on.",
+            _PATTERN if self._has_beats else "Each line must have exactly its number of syllables.",
+        ]
+
     @property
     def _has_beats(self) -> bool:
         return self.music and bool(self.song.meters) and languages.get(self.song.language or "en").spaced
@@ -82,7 +96,8 @@ class Sheet:
                 rows.append(f"[{section[0].section or 'section'}]")
             for line in section:
                 if index in wanted:
-                    rows.append(f"{index + 1}. WRITE {self._describe(index, line)}")
+                    wish = self._describe(index, line)
+                    rows.append(f"{index + 1}. " + (f"{words[index]} ({wish})" if index in words else f"WRITE {wish}"))
                 elif index in self.repeats and index <= last:
                     rows.append(f"{index + 1}. (repeats line {self.repeats[index] + 1})")
                 elif index in words:

@@ -39,12 +39,19 @@ def completion(text, finish="stop", **more):
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Gives the server's `replies` in turn, and the last one for ever: a text, a (status, body) or seconds to wait."""
+    """Gives the server's `replies` in turn, and the last one for ever: a text, a (status, body) or seconds to wait.
+
+    A request to review the lyric is kept apart, in `reviews`, and gets the server's `review`.
+    """
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(json.loads(body or "{}") | {"headers": self.headers})
-        reply = self.server.replies.pop(0) if len(self.server.replies) > 1 else self.server.replies[0]
+        if b"strict editor" in body:
+            self.server.reviews.append(json.loads(body)["messages"][1]["content"])
+            reply = self.server.review
+        else:
+            self.server.requests.append(json.loads(body or "{}") | {"headers": self.headers})
+            reply = self.server.replies.pop(0) if len(self.server.replies) > 1 else self.server.replies[0]
         if isinstance(reply, float):
             return time.sleep(reply)
         status, body = completion(reply) if isinstance(reply, str) else reply
@@ -66,6 +73,7 @@ def mock(monkeypatch):
     monkeypatch.delenv("MMSONG_LM_KEY", raising=False)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+        server.reviews, server.review = [], "NONE"
         server.prompts = lambda: [request["messages"][1]["content"] for request in server.requests]
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -93,6 +101,22 @@ def test_a_draft_that_fits_is_taken_whole_and_no_language_model_loads(write, moc
     assert (request["model"], request["seed"], request["temperature"], "top_p" in request) == ("big", 1, 0.5, False)
     assert "sea shanty song about: the moon" in prompt
     assert "2. WRITE 6 syllables: da DUM da DUM da DUM; rhymes with line 4" in prompt
+
+
+@pytest.mark.parametrize(
+    ("review", "rhyme", "last"),
+    [
+        ("4. To carry me\n4. To take me far away", None, "To take me far away"),
+        ("4. To carry me", None, VERSE[3]),
+        ("4. To carry me back home", None, "To carry me back home"),
+        ("4. To carry me back home", "ABCB", VERSE[3]),
+        ((400, {"error": {"message": "no"}}), None, VERSE[3]),
+    ],
+)
+def test_a_line_that_the_model_finds_weak_gives_way_to_one_that_fits(write, mock, review, rhyme, last):
+    mock.review = review
+    assert write(numbered(VERSE), rhyme=rhyme).text.splitlines() == [*VERSE[:3], last]
+    assert f"4. {VERSE[3]} (6 syllables: da DUM da DUM da DUM; rhymes with line 2)" in mock.reviews[0]
 
 
 def test_a_pattern_marks_long_notes_and_rests(tune):
