@@ -8,7 +8,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 
 from mmsong.bench import judged, songs
@@ -21,6 +21,7 @@ from mmsong.bench.tables import Measures, Table, row
 from mmsong.errors import MmsongError
 from mmsong.lyrics import rhyme
 from mmsong.metrics import lyrics, stress, tones
+from mmsong.metrics.ratio import Ratio
 from mmsong.song import Song
 
 _ROW = "written"
@@ -39,6 +40,7 @@ _COLUMNS = {
     "polysyllables": "Polysyllables",
     "rhymes": "Asked rhymes, perfect",
     "near_rhymes": "Perfect or near",
+    "all_rhymes": "With those of short sections",
     "repeated": "Repeated lines",
     "shared": "Phrases shared with other songs",
 }
@@ -88,8 +90,9 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], answers: Mapping[str, So
     if options.sheet:
         judged.write_sheet(systems, entries, about)
     note = (
-        f"{about} The asked scheme is our default, {rhyme.DEFAULT}. Our decoder enforces the syllables, stress, tones "
-        "and rhymes, so only the judge's marks tell whether a lyric is good."
+        f"{about} The asked scheme is our default, {rhyme.DEFAULT}, which also rhymes the end of a section of another "
+        "length. Our decoder enforces the syllables, and seeks the stress, tones and rhymes, so only the judge's "
+        "marks tell whether a lyric is good."
     )
     return [Table("fit", "Lyrics on a topic: their fit to the tune", note, _COLUMNS, rows)]
 
@@ -100,12 +103,14 @@ def _measure(test: TestSet, name: str, song: Song) -> Measures:
     tune = test.references[name]
     sung = songs.on_tune(song, tune)
     sections = [replace(x, syllables=line.syllables) for x, line in zip(tune.lines, song.lines, strict=False)]
+    asked = [pair for group in rhyme.groups(None, replace(song, lines=sections)) for pair in pairwise(group)]
     return {
         "exact": lyrics.exact_syllables(tune, song),
         **({"stress": stress.stress_fit(sung), "contrary": tones.contrary_motion(sung)} if sung.lines else {}),
         "polysyllables": stress.polysyllables(song),
         "rhymes": lyrics.rhyme_scheme(replace(song, lines=sections), rhyme.DEFAULT),
         "near_rhymes": lyrics.rhyme_scheme(replace(song, lines=sections), rhyme.DEFAULT, near=True),
+        "all_rhymes": Ratio.of(rhyme.rhymes(sections[a], sections[b], song.language or "en") for a, b in asked),
         "repeated": lyrics.repeated_lines(song),
     }
 
