@@ -1,4 +1,4 @@
-# mmsong train lyrics-es
+# mmsong train lyrics-es && mmsong ranker fit marks/es.txt runs/lyrics-es/model
 base: lyrics-de
 description: Spanish lyrics, with LoRA on a base that knows Spanish. It is told syllable counts, and no music.
 output: runs/lyrics-es

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self, Unpack
 
 from numpy.random import default_rng
@@ -64,6 +65,8 @@ class LyricWriter(Writer[LyricModel]):
         URL of an OpenAI-compatible server, whose model `lm_model` writes instead, in any language that mmsong reads.
         """
         server = server_of(lm, lm_model)
+        if adapter and not source and Path(adapter, "config.json").expanduser().exists():
+            source, adapter = adapter, None  # On a plain language model, `lora-lyrics` gives a whole lyric model.
         writer = super().from_pretrained(source, device, adapter=adapter, **hub)
         writer.server, writer.lm = server, str(lm) if lm and not server else None
         return writer

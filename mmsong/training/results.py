@@ -14,6 +14,7 @@ import yaml
 from mmsong import corpora
 from mmsong.errors import MmsongError
 from mmsong.files import write_file
+from mmsong.generation import adapter
 from mmsong.training.folder import checkpoint
 from mmsong.training.recipe import Data, Recipe, save_recipe
 from mmsong.training.task import Task, device_of
@@ -52,7 +53,7 @@ def write_results(task: Task[Any], folder: Path, state: dict[str, Any]) -> dict[
         **task.report(),
     }
     if not (model / "README.md").exists():
-        write_file(model / "README.md", card(recipe, report).encode())
+        write_file(model / "README.md", card(recipe, report, peft=(model / adapter.FILE).exists()).encode())
     # A training host may lack the packages that draw and that read words, and the model is worth more than these.
     for name, write in (("loss plot", lambda: _plot(state, folder)), ("samples", lambda: _samples(task, folder))):
         try:
@@ -84,9 +85,9 @@ def _plot(state: dict[str, Any], folder: Path) -> None:
     write_file(folder / "loss.png", image.getvalue(), force=True)
 
 
-def card(recipe: Recipe, report: dict[str, Any]) -> str:
+def card(recipe: Recipe, report: dict[str, Any], *, peft: bool = False) -> str:
     """Return a model card, in the hub's form. Choosing the licence is left to the model's owner."""
-    header = {"library_name": "peft" if recipe.head.endswith("adapter") else "transformers"}
+    header = {"library_name": "peft" if peft else "transformers"}
     languages = {"language": recipe.data.languages} if recipe.data.languages else {}
     lines = [
         f"---\n{yaml.safe_dump(header | languages | {'tags': ['music', 'mmsong']}, default_flow_style=None)}---\n",

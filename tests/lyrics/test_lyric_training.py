@@ -121,6 +121,26 @@ def test_an_adapter_teaches_a_language_and_leaves_the_base_as_it_was(recipe, sav
     assert mmsong.read(tmp_path / "new.json").text == song.text
 
 
+def test_a_language_is_learnt_on_a_plain_language_model(recipe, saved, tune, tmp_path):
+    base = json.loads((saved / "config.json").read_text())["language_model"]
+    losses = train(recipe("lora-lyrics", "data.languages=de", f"task.base={base}", "task.rank=2"))["test"]
+    assert losses["model"] < losses["untrained"] - 0.1
+    writer = LyricWriter.from_pretrained(adapter=tmp_path / "lora-lyrics" / "model")
+    assert (writer.model.config.language_model, writer.model.config.lora_rank, writer.model.encoder) == (base, 2, None)
+    song = writer.write(tune(4, 4), seed=0)
+    assert (song.language, lyrics.exact_syllables(tune(4, 4), song).value) == ("de", 1)
+    with pytest.raises(MmsongError, match=r"Set task\.base, task\.rank"):
+        train(
+            recipe(
+                "lora-lyrics",
+                "data.languages=de",
+                f"task.base={base}",
+                "model.lora_rank=2",
+                f"output={tmp_path / 'other'}",
+            )
+        )
+
+
 def test_another_architecture_writes_untrained_and_serves_as_a_base(recipe, saved, tune):
     name = "HuggingFaceTB/SmolLM2-135M"
     task = LyricTask(recipe("lyrics", f"model.language_model={name}", "train.precision=fp32"))

@@ -88,7 +88,7 @@ class LyricTask(Task[Item]):
 
     def _prepare(self) -> Census:
         """Set `model` and `head`."""
-        config = self.config(LyricConfig)
+        config = self._config()
         config.check()
         config.language = self._language()
         census = Census(self._songs("train"), config)
@@ -107,6 +107,9 @@ class LyricTask(Task[Item]):
             lexicon = replace(lexicon, classes=earlier.lexicon.classes)
         self.head.assets[LEXICON_FILE] = lexicon.to_bytes()
         return census
+
+    def _config(self) -> LyricConfig:
+        return self.config(LyricConfig)
 
     def _language(self) -> str:
         """Return the recipe's one language, or else that of all its songs."""
