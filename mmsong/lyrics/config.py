@@ -144,6 +144,9 @@ class LyricDecoding:
     recent_ending: float = 4.0
     repeated_pair: float = 2.0
     """The cost of two words in a row that the song has had."""
+    stock_phrase: float = 0.8
+    """The cost of a stock phrase of the model, for each nat by which its share of topics is above `rare_phrase`."""
+    rare_phrase: float = 0.01
     word_twice: tuple[float, float, float] = (3.0, 0.75, 2.1)
     """The cost of a second use in one line: of a content word, of a function word, and of a function character."""
 

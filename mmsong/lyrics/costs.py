@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mmsong.lyrics import stock
 from mmsong.lyrics.config import LyricDecoding
 from mmsong.lyrics.constraints import forbidden
 from mmsong.lyrics.inputs import Phrase
@@ -46,7 +47,7 @@ class LineCosts:
 
     The nearest of those comes last. `anywhere` is each word's cost for the style and the topic, and `ending` its cost
     as the last word. `pairs` maps characters of the topic to the next in their word: the first gets the bonus, and
-    repays it unless the next follows.
+    repays it unless the next follows. `phrases` has the costs of stock phrases.
     """
 
     def __init__(
@@ -60,9 +61,10 @@ class LineCosts:
         longest_copy: int,
         first_slot: int = 0,
         pairs: Mapping[int, int] | None = None,
+        phrases: stock.Continuations | None = None,
     ) -> None:
         self.vocabulary, self.phrase, self.decoding, self.longest_copy = vocabulary, phrase, decoding, longest_copy
-        self.history = [line for line in history if line]
+        self.history, self.phrases = [line for line in history if line], phrases or {}
         anywhere, ending, recent = anywhere.copy(), ending.copy(), self.history[::-1][: decoding.recent_lines]
         self.pairs = {a: b for a, b in (pairs or {}).items() if not any(b in line for line in recent)}
         anywhere[list(self.pairs)] -= decoding.topic_pair
@@ -99,6 +101,8 @@ class LineCosts:
                 code, interval = vocabulary.language.code, self.phrase.intervals[slot]
                 motion = np.sign([agreement(code, tone, to, interval) for to in range(10)])
                 costs += np.array([0, *decoding.tones], np.float32)[motion][vocabulary.tone]
+        if usual := self.phrases.get(words[1 - stock.LENGTH :]):
+            costs[list(usual)] += list(usual.values())
         if len(words) >= self.longest_copy:
             run = [*vocabulary.hashes[list(words[-self.longest_copy :]), None], vocabulary.hashes]
             costs[vocabulary.runs.among(ngram_hashes(run))] += 4 * decoding.last_resort

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from mmsong.generation.sampling import sample
+from mmsong.lyrics import stock
 from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.config import LyricDecoding
 from mmsong.lyrics.constraints import Constraints, Hypothesis
@@ -24,6 +25,8 @@ class Decoder:
     ) -> None:
         self.vocabulary, self.decoding, self.uniform = vocabulary, decoding, uniform
         self.model, self.tree, self.reader = backend.model, TreeKVCache(backend), TreeKVCache(backend)
+        shares = self.model.ranker.stock if self.model.ranker else {}
+        self.stock = stock.continuations(vocabulary, shares, decoding.stock_phrase, decoding.rare_phrase)
 
     def search(
         self, passage: Passage, constraints: Constraints, count: int, following: Sequence[EncodedLine] = ()

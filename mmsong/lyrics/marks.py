@@ -18,6 +18,7 @@ from scipy import linalg
 from mmsong.errors import MmsongError
 from mmsong.files import check_writable, write_file
 from mmsong.generation import Source, adapter, pick_seed
+from mmsong.lyrics import stock
 from mmsong.lyrics.backend import TreeKVCache
 from mmsong.lyrics.inputs import Passage, Phrase, context_starts
 from mmsong.lyrics.ranker import RANKER_FILE, Ranker, features
@@ -97,7 +98,8 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
     source, adapted = (None, folder) if listing.exists() else (folder, None)
     writer = LyricWriter.from_pretrained(source, device, adapter=adapted)
     weights, bias, report = regress(list(describe(writer, choices)), choices)
-    write_file(folder / RANKER_FILE, Ranker(writer.languages[0], weights, bias).to_bytes(), force=True)
+    phrases = stock.find((choice.topic, line) for choice in choices for line in choice.marks)
+    write_file(folder / RANKER_FILE, Ranker(writer.languages[0], weights, bias, phrases).to_bytes(), force=True)
     if listing.exists():
         stored = json.loads(listing.read_bytes())
         stored["assets"] = sorted({*stored["assets"], RANKER_FILE})

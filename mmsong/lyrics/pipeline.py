@@ -154,7 +154,18 @@ class LyricPipeline:
         passage = replace(self.opening, lines=lines, phrases=[self.phrases[i] for i in read])
         others = sorted((i for i in range(len(self.clauses)) if i != number), key=lambda i: -abs(i - number))
         history, copy = [self._words(self.clauses[i].text) for i in others], model.config.longest_copy
-        costs = LineCosts(vocabulary, phrase, decoding, history, self.anywhere, ending, copy, len(given), self.pairs)
+        costs = LineCosts(
+            vocabulary,
+            phrase,
+            decoding,
+            history,
+            self.anywhere,
+            ending,
+            copy,
+            len(given),
+            self.pairs,
+            self.decoder.stock,
+        )
         constraints = Constraints(vocabulary, phrase, decoding, costs.after, len(given))
         following = [
             model.tokenizer.line(clause.text, self.headings.get(number + 1, ""))

@@ -6,7 +6,7 @@ its hidden states, and how likely it finds the words and a line break after them
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -37,11 +37,15 @@ def features(reading: Reading) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Ranker:
-    """A linear map from `features` to a mark. It holds only for the model and the language of its fit."""
+    """A linear map from `features` to a mark. It holds only for the model and the language of its fit.
+
+    `stock` has the stock phrases among the marked lines, as `stock.find` gives them.
+    """
 
     language: str
     weights: np.ndarray
     bias: float
+    stock: dict[str, float] = field(default_factory=dict)
 
     def marks(self, readings: Sequence[Reading]) -> list[float]:
         """Predict the mark of each line."""
@@ -50,13 +54,15 @@ class Ranker:
     def to_bytes(self) -> bytes:
         """Serialise the ranker as JSON."""
         weights = [float(f"{weight:.4g}") for weight in self.weights]
-        return json.dumps({"language": self.language, "bias": self.bias, "weights": weights}).encode()
+        values = {"language": self.language, "bias": self.bias, "weights": weights, "stock": self.stock}
+        return json.dumps(values, ensure_ascii=False, separators=(",", ":")).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Parse what `to_bytes` gave."""
         try:
             values = json.loads(data)
-            return cls(str(values["language"]), np.array(values["weights"], np.float32), float(values["bias"]))
-        except (ValueError, KeyError, TypeError) as error:
+            stock = {phrase: float(share) for phrase, share in values.get("stock", {}).items()}
+            return cls(str(values["language"]), np.array(values["weights"], np.float32), float(values["bias"]), stock)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise MmsongError(f"the lyric model's {RANKER_FILE} is damaged. Copy it again, or delete it.") from error

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mmsong import MmsongError
-from mmsong.lyrics import LyricDecoding, LyricWriter, marks
+from mmsong.lyrics import LyricDecoding, LyricWriter, marks, stock
 from mmsong.lyrics.ranker import RANKER_FILE, Ranker
 
 TOPICS = ["rain", "snow", "night", "home", "fire", "sea"]
@@ -55,6 +55,20 @@ def test_a_poor_couplet_is_searched_and_a_default_rhyme_may_be_given_up(marked, 
     assert "do not rhyme" not in caplog.text
     writer.write(tune(4, 4), decoding=fussy, seed=0)
     assert "lines 1 and 2 do not rhyme" in caplog.text
+
+
+def test_a_phrase_that_many_topics_share_is_found_and_then_avoided(saved, tune, tmp_path):
+    lines = [*((topic, "In the middle, of it") for topic in "abc"), ("a", "In the middle"), ("d", "Of it all")]
+    assert stock.find(lines) == {"in the middle": 0.75, "middle of it": 0.75, "the middle of": 0.75}
+    folder, options = shutil.copytree(saved, tmp_path / "model"), {"temperature": 0, "seed": 0}
+    usual = LyricWriter.from_pretrained(folder).write(tune(7), **options).text
+    phrases = stock.find((topic, usual) for topic in "abc")
+    (folder / RANKER_FILE).write_bytes(Ranker("en", np.zeros(1), 0, phrases).to_bytes())
+    writer = LyricWriter.from_pretrained(folder)
+    free, dear = (writer.write(tune(7), decoding=LyricDecoding(ranker=0, stock_phrase=x), **options) for x in (0, 9))
+    assert free.text == usual
+    assert phrases
+    assert not phrases.keys() & stock.find((topic, dear.text) for topic in "abc").keys()
 
 
 def test_another_languages_ranker_is_not_used(saved, tmp_path):

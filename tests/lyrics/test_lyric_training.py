@@ -20,6 +20,7 @@ from mmsong.song import Line, Song
 from mmsong.training.recipe import load_recipe
 from mmsong.training.run import train
 from mmsong.training.tasks.lyrics import LyricTask
+from mmsong.training.tasks.lyrics_adapter import LyricAdapterTask
 from mmsong.training.tasks.lyrics_tunes import TuneLibrary
 
 GERMAN = [
@@ -130,15 +131,7 @@ def test_a_language_is_learnt_on_a_plain_language_model(recipe, saved, tune, tmp
     song = writer.write(tune(4, 4), seed=0)
     assert (song.language, lyrics.exact_syllables(tune(4, 4), song).value) == ("de", 1)
     with pytest.raises(MmsongError, match=r"Set task\.base, task\.rank"):
-        train(
-            recipe(
-                "lora-lyrics",
-                "data.languages=de",
-                f"task.base={base}",
-                "model.lora_rank=2",
-                f"output={tmp_path / 'other'}",
-            )
-        )
+        LyricAdapterTask(recipe("lora-lyrics", "data.languages=de", f"task.base={base}", "model.lora_rank=2"))
 
 
 def test_another_architecture_writes_untrained_and_serves_as_a_base(recipe, saved, tune):
