@@ -17,6 +17,7 @@ from mmsong.corpora.preparation import prepare
 from mmsong.formats import render
 from mmsong.generation import SHIPPED
 from mmsong.lyrics import DECODINGS, LyricDecoding, LyricModel
+from mmsong.lyrics.network import LyricNetwork
 from mmsong.song import Note, Track
 from mmsong.training.recipe import load_recipe
 
@@ -71,6 +72,8 @@ def test_the_page_runs(page, files, cli, tmp_path, monkeypatch):
     load, swap = LyricModel.from_pretrained, {SHIPPED / "lyrics": SHIPPED / "lyrics-gpt2"}
     quicker = staticmethod(lambda source, **more: load(swap.get(source, source), **more))
     monkeypatch.setattr(LyricModel, "from_pretrained", quicker)
+    plain = LyricNetwork.load.__func__
+    monkeypatch.setattr(LyricNetwork, "load", classmethod(lambda cls, folder: plain(cls, swap.get(folder, folder))))
     scope, blocks = {}, BLOCK.findall(page.read_text("utf-8"))
     assert [text for kind, text in blocks if not kind and re.match("mmsong |python ", text)] == [], "mark it as sh"
     for kind, text in (block for block in blocks if block[0] in ("sh", "python")):

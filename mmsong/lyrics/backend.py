@@ -3,20 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import DynamicCache
 
 from mmsong.errors import MmsongError
 from mmsong.lyrics import base_lm, llama
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.masked_lm import is_masked
-from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.network import LyricNetwork
 from mmsong.lyrics.ranker import Reading
 from mmsong.modeling.quantization import Int8Linear, quantize_int8
 
@@ -32,10 +30,10 @@ class Backend:
     the model's own unless `lm` gives such a copy.
     """
 
-    def __init__(self, model: LyricModel, tokens: np.ndarray | None = None, lm: Any = None) -> None:
+    def __init__(self, model: LyricNetwork, tokens: np.ndarray | None = None, lm: Any = None) -> None:
         self.model, self.lm = model, lm or (model.lm if tokens is None else _int8_copy(model))
         self.tokens = np.arange(model.config.lm_shape[0]) if tokens is None else tokens
-        self.classes = torch.tensor(model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).long()
+        self.classes = (model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).astype(np.intp)
         self.head, own = self.lm.get_output_embeddings(), isinstance(self.lm, llama.Int8Llama)
         if tokens is not None:
             weight = base_lm.centred(self.lm, self.head.weight.detach()[tokens].float())
@@ -45,15 +43,16 @@ class Backend:
                 Int8Linear(weight, rotated=True) if own else partial(functional.linear, weight=weight, bias=bias)
             )
         self.read = self.lm.read if own else partial(base_lm.read, self.lm)
-        self.new_cache: Any = partial(llama.KVCache, self.lm) if own else DynamicCache
+        self.new_cache: Any = partial(llama.KVCache, self.lm) if own else base_lm.new_cache
 
     def log_probs(self, states: Tensor, biases: Tensor) -> np.ndarray:
         """Return the next token's log-probabilities, from last hidden states and their cues' biases by class."""
-        logits = base_lm.logits(self.lm, self.head(states).float())
-        return (logits.cpu() + biases.cpu()[:, self.classes]).log_softmax(-1).numpy()
+        logits = base_lm.logits(self.lm, self.head(states).float()).cpu()
+        logits += torch.from_numpy(biases.float().cpu().numpy().take(self.classes, 1, mode="wrap"))  # torch is slower.
+        return logits.log_softmax(-1).numpy()
 
 
-def _int8_copy(model: LyricModel) -> Any:
+def _int8_copy(model: LyricNetwork) -> Any:
     """Return the language model with its LoRA merged, and in int8 where that is possible but for its output layer."""
     if own := llama.load(model, _DEPTHS):
         return own
@@ -115,38 +114,43 @@ class TreeKVCache:
         With `unfinished`, the last token's cue says that the line has more slots, so its result shows whether the line
         would pause there anyway.
         """
-        first, ends = self.start(passage), np.cumsum([len(row) for row in rows])
-        counts = [min(count, len(passage.phrases[-1])) for count in chain(*sung)]
-        cues, biases = self.inputs[counts], self.biases[counts]
+        first, slots = self.start(passage), len(passage.phrases[-1])
+        counts, inputs, biases = [[min(count, slots) for count in row] for row in sung], self.inputs, self.biases
         if unfinished:
             more = self.model.collate([Passage([0], [self.model.tokenizer.line("")], [Phrase.silent(_MORE_SLOTS)])])
-            cues[ends - 1] = self.model.cue_table(more["slots"], more["around"], more["left"])[0][1]
-            biases[ends - 1] = 0
-        later = self.backend.log_probs(self._read_rows(rows, cues)[0], biases)
-        return [np.vstack([first, part]) for part in np.split(later, ends[:-1])]
+            cue = self.model.cue_table(more["slots"], more["around"], more["left"])[0][1:2]
+            inputs, biases = torch.cat([inputs[:-1], cue, inputs[-1:]]), functional.pad(biases, (0, 0, 0, 1))
+            counts = [[*row[:-1], slots + 1] for row in counts]
+        ids, cues, paths = _shared_prefixes(rows, counts)
+        later = self.backend.log_probs(self._read_paths(ids, inputs[cues], paths)[0], biases[cues])
+        return [np.vstack([first, later[path]]) for path in paths]
 
     @torch.no_grad()
     def read_plainly(self, passage: Passage, rows: Sequence[list[int]]) -> list[Reading]:
         """Read whole branches with no cues, for the ranker. A token without a logit here counts as certain."""
         first, readings = self.start(replace(passage, cued=False)), []
-        none, cuts = [-1] * sum(map(len, rows)), np.cumsum([len(row) for row in rows])[:-1]
-        last, *inner = self._read_rows(rows, self.inputs[none], _DEPTHS)
-        later = np.split(self.backend.log_probs(last, self.biases[none]), cuts)
-        for row, part, states in zip(rows, later, np.split(torch.stack(inner).cpu().numpy(), cuts, 1), strict=True):
+        ids, none, paths = _shared_prefixes(rows, [[-1] * len(row) for row in rows])
+        last, *inner = self._read_paths(ids, self.inputs[none], paths, _DEPTHS)
+        later, states = self.backend.log_probs(last, self.biases[none]), torch.stack(inner).cpu().numpy()
+        for row, path in zip(rows, paths, strict=True):
             places = self.backend.tokens.searchsorted(row).clip(max=len(self.backend.tokens) - 1)
-            own = np.vstack([first, part])[range(len(row)), places] * (self.backend.tokens[places] == row)
-            readings.append(Reading(own, states))
+            own = np.append(first[0, places[0]], later[path[:-1], places[1:]]) * (self.backend.tokens[places] == row)
+            readings.append(Reading(own, states[:, path]))
         return readings
 
     def _embed(self, ids: Sequence[int]) -> Tensor:
         return self.lm.get_input_embeddings()(torch.tensor(ids, dtype=torch.long, device=self.trunk.device))
 
-    def _read_rows(self, rows: Sequence[list[int]], cues: Tensor, depths: Sequence[float] = ()) -> list[Tensor]:
-        owners = torch.repeat_interleave(torch.tensor([len(row) for row in rows], device=self.trunk.device))
-        seen = functional.pad((owners[:, None] == owners).tril(), (self.position, 0), value=True)
+    def _read_paths(
+        self, ids: list[int], cues: Tensor, paths: list[list[int]], depths: Sequence[float] = ()
+    ) -> list[Tensor]:
+        related = np.zeros((len(ids), len(ids)), bool)
+        for path in paths:
+            related[np.ix_(path, path)] = True
+        seen = functional.pad(torch.from_numpy(related).tril(), (self.position, 0), value=True).to(cues.device)
         positions = seen.sum(1) - 1
         self.position = int(positions.max()) + 1
-        return self._read(self._embed(list(chain(*rows))), cues, positions, seen, depths)
+        return self._read(self._embed(ids), cues, positions, seen, depths)
 
     def _read(
         self, vectors: Tensor, cues: Tensor, positions: Tensor, seen: Tensor, depths: Sequence[float] = ()
@@ -158,3 +162,16 @@ class TreeKVCache:
             )
         batch = vectors[None], cues[None], positions[None], seen[None]
         return [states[0] for states in self.backend.read(*batch, self.cache, depths)]
+
+
+def _shared_prefixes(
+    rows: Sequence[list[int]], cues: Sequence[list[int]]
+) -> tuple[list[int], list[int], list[list[int]]]:
+    """Merge rows where they start alike. Return the id and the cue of each token to read, and each row's tokens."""
+    numbers, paths = dict[tuple[int, int, int], int](), []
+    for row in zip(rows, cues, strict=True):
+        path = [-1]
+        for token, cue in zip(*row, strict=True):
+            path.append(numbers.setdefault((path[-1], token, cue), len(numbers)))
+        paths.append(path[1:])
+    return [token for _, token, _ in numbers], [cue for _, _, cue in numbers], paths

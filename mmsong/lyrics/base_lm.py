@@ -1,9 +1,12 @@
-"""The causal language model under the lyric head: loading or building one, running it, and finding its LoRA layers."""
+"""The causal language model under the lyric head: loading or building one, running it, and finding its LoRA layers.
+
+transformers takes seconds to import, and `llama` writes without it, so each function imports what it needs.
+"""
 
 import inspect
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,14 +15,11 @@ import torch
 from safetensors import SafetensorError
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModelForCausalLM, Cache, DynamicCache, PreTrainedTokenizerFast
-from transformers.activations import NewGELUActivation
-from transformers.pytorch_utils import Conv1D
 
 from mmsong.errors import MmsongError
 from mmsong.generation.hub import find
 from mmsong.lyrics.masked_lm import is_masked, masked_settings, with_masks
-from mmsong.modeling.folder import quiet
+from mmsong.modeling.quantization import is_transposed
 
 TOKENIZER = "tokenizer.json"
 LORA_SCALE = 2
@@ -31,9 +31,11 @@ _RUNNING = threading.Lock()
 
 def load_model(name: str) -> Any:
     """Load the causal model of a folder or a hub id, in fp32 and without dropout. See `check` for a new one."""
+    from transformers import AutoModelForCausalLM
+
     folder = fetch(name)
     try:
-        with quiet():
+        with _quiet():
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 folder,
                 dtype=torch.float32,
@@ -56,14 +58,10 @@ def load_model(name: str) -> Any:
     return _fused(model).eval()
 
 
-def read_config(folder: Path) -> Any:
-    """Read a language model's config, without its weights or the code of its layers."""
-    with quiet():
-        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
-
-
 def build_model(settings: dict[str, Any]) -> Any:
     """Build a causal model with random weights, from the keys of a config that transformers knows."""
+    from transformers import AutoConfig, AutoModelForCausalLM
+
     # An `*_implementation` key can name a kernel on the hub, which is remote code.
     config = AutoConfig.for_model(**{key: value for key, value in settings.items() if "_implementation" not in key})
     return _fused(AutoModelForCausalLM.from_config(config, trust_remote_code=False))
@@ -71,6 +69,8 @@ def build_model(settings: dict[str, Any]) -> Any:
 
 def _fused(model: Any) -> Any:
     """Replace GPT-2's activation, which takes eight operations, by torch's fused one."""
+    from transformers.activations import NewGELUActivation
+
     for name in [name for name, layer in model.named_modules() if isinstance(layer, NewGELUActivation)]:
         model.set_submodule(name, nn.GELU("tanh"))
     return model
@@ -87,9 +87,9 @@ def character_tokenizer(characters: Iterable[str]) -> bytes:
 def lora_shapes(model: Any) -> dict[str, list[int]]:
     """Return the (outputs, inputs) of each layer that takes LoRA, which is every linear layer but the output."""
     return {
-        name: list(layer.weight.shape[:: -1 if isinstance(layer, Conv1D) else 1])
+        name: list(layer.weight.shape[:: -1 if is_transposed(layer) else 1])
         for name, layer in model.named_modules()
-        if isinstance(layer, nn.Linear | Conv1D) and layer is not model.get_output_embeddings()
+        if (isinstance(layer, nn.Linear) or is_transposed(layer)) and layer is not model.get_output_embeddings()
     }
 
 
@@ -97,9 +97,16 @@ def lora_config(model: Any, rank: int, under: str = "", **more: Any) -> Any:
     """Return peft's config for LoRA on those layers. `under` is the language model's name inside a larger model."""
     from peft import LoraConfig
 
-    transposed = any(isinstance(layer, Conv1D) for layer in model.modules())
+    transposed = any(map(is_transposed, model.modules()))
     targets = [under + name for name in lora_shapes(model)]
     return LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=targets, fan_in_fan_out=transposed, **more)
+
+
+def new_cache() -> Any:
+    """Return an empty KV cache for `read`."""
+    from transformers import DynamicCache
+
+    return DynamicCache()
 
 
 def read(
@@ -108,7 +115,7 @@ def read(
     cues: Tensor,
     positions: Tensor,
     seen: Tensor,
-    past: Cache | None = None,
+    past: Any = None,
     depths: Sequence[float] = (),
 ) -> list[Tensor]:
     """Run embeddings (B, T, width) and their cues (B, T, n * width) under the attention mask `seen` (B, T, keys).
@@ -174,10 +181,10 @@ def check(model: Any, name: str) -> None:
         return
     ids = torch.arange(11, 23, device=model.device)  # Six tokens of the trunk, then the branches' in turn.
     owners = torch.tensor([0] * 6 + [1, 2] * 3, device=model.device)
-    seen, past = ((owners[:, None] == owners) | (owners == 0)).tril()[None], DynamicCache()
+    seen, past = ((owners[:, None] == owners) | (owners == 0)).tril()[None], new_cache()
     cure = "Use a plain transformer, such as a Llama, Qwen 3, Gemma or Granite model, or serve it and give its URL."
     try:
-        with quiet():
+        with _quiet():
             own = model(input_ids=torch.stack([ids[seen[0, -2]], ids[seen[0, -1]]])).logits[:, -1]
             vectors, positions = model.get_input_embeddings()(ids[None]), seen.sum(-1) - 1
             for part in (slice(0, 6), slice(6, 10), slice(10, 12)):
@@ -194,9 +201,11 @@ def check(model: Any, name: str) -> None:
 
 def chat_frame(name: str) -> tuple[list[int], list[int]] | None:
     """Return the ids that a chat model's template puts before and after a user's message, or None if it has none."""
+    from transformers import PreTrainedTokenizerFast
+
     folder = find(name, ["config.json", TOKENIZER], ["tokenizer_config.json", "chat_template.jinja"])
     try:
-        with quiet():
+        with _quiet():
             tokenizer: Any = PreTrainedTokenizerFast.from_pretrained(folder)
         if not tokenizer.chat_template:
             return None
@@ -209,6 +218,12 @@ def chat_frame(name: str) -> tuple[list[int], list[int]] | None:
             f"{name}: its chat template cannot be applied. Fetch it again, or use its base model."
         ) from error
     return tokenizer.encode(before, add_special_tokens=False), tokenizer.encode(after, add_special_tokens=False)
+
+
+def _quiet() -> AbstractContextManager[None]:
+    from mmsong.modeling.folder import quiet
+
+    return quiet()
 
 
 def _mask(config: Any, seen: Tensor, dtype: torch.dtype) -> Tensor | dict[str, Tensor]:

@@ -133,7 +133,7 @@ def describe(tunes: Sequence[Phrase]) -> dict[str, np.ndarray]:
 
 
 def collate(passages: Sequence[Passage], row: int, hint: int = 0) -> dict[str, np.ndarray]:
-    """Build the arguments of `LyricModel.forward`: passages packed into rows, with labels on the lyric's tokens.
+    """Build the arguments of `LyricNetwork.forward`: passages packed into rows, with labels on the lyric's tokens.
 
     Passages share a row up to `row` positions. `hint` is the token that opens a hint.
     An id below 0 stands for the next of the `prefix` states.

@@ -3,8 +3,10 @@
 Its weights are merged and quantised a matrix at a time, straight from their files, and are then cached on disk.
 """
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import MISSING, dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from torch import Tensor, nn
 
 from mmsong import __version__
 from mmsong.lyrics import base_lm
-from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.network import LyricNetwork
 from mmsong.modeling import quantization
 from mmsong.modeling.cache import Arrays, cached
 from mmsong.modeling.graph import Graph
@@ -29,7 +31,7 @@ _FIRST_ROOM = 512
 """The tokens that a new KV cache has room for."""
 
 
-def load(model: LyricModel, depths: Sequence[float]) -> "Int8Llama | None":
+def load(model: LyricNetwork, depths: Sequence[float]) -> "Int8Llama | None":
     """Return the model's language model with its LoRA merged, or None if transformers must run it.
 
     `depths` are the inner states that `read` can return. Damaged or unexpected files give None too, so that
@@ -37,44 +39,63 @@ def load(model: LyricModel, depths: Sequence[float]) -> "Int8Llama | None":
     """
     if model.device.type != "cpu":
         return None
-    if model.config.lm_config:
-        config, weights = model.lm.config, model.lm.state_dict()
-        if not _is_plain(config):
+    if settings := model.config.lm_config:
+        if not (config := _plain(settings)):
             return None
-        return Int8Llama(
-            config, _quantized(config, lambda name: weights[name].float()), weights.__getitem__, model, depths
-        )
+        weights = model.lm.state_dict()
+        return Int8Llama(config, _quantized(config, lambda x: weights[x].float()), weights.__getitem__, model, depths)
     folder = base_lm.fetch(str(model.config.language_model))
-    with suppress(OSError, ValueError, KeyError, SafetensorError):
-        if _is_plain(config := base_lm.read_config(folder)):
+    with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError):
+        if config := _plain(json.loads((folder / "config.json").read_bytes())):
             files = sorted(folder.glob("model*.safetensors"))
             stored = partial(_stored, {name: path for path in files for name in safe_open(path, "pt").keys()})  # noqa: SIM118
             if list(stored(_EMBEDDINGS).shape) == model.config.lm_shape:
                 compute = partial(_quantized, config, lambda name: model.merged_weight(name, stored(name)))
-                return Int8Llama(
-                    config, cached(_key(model, [folder / "config.json", *files]), compute), stored, model, depths
-                )
+                arrays = cached(_key(model, [folder / "config.json", *files]), compute)
+                return Int8Llama(config, arrays, stored, model, depths)
     return None
 
 
-def _is_plain(config: Any) -> bool:
-    """Tell whether a config has only what `Int8Llama` computes, and is large enough for int8."""
+@dataclass(frozen=True)
+class LlamaConfig:
+    """The keys of a `config.json` that `Int8Llama` needs. Those with defaults are Granite's."""
+
+    model_type: str
+    hidden_size: int
+    num_hidden_layers: int
+    num_attention_heads: int
+    num_key_value_heads: int
+    head_dim: int
+    max_position_embeddings: int
+    rms_norm_eps: float
+    rope_theta: float
+    tie_word_embeddings: bool
+    attention_multiplier: float | None = None
+    embedding_multiplier: float = 1
+    residual_multiplier: float = 1
+    logits_scaling: float = 1
+
+
+def _plain(settings: dict[str, Any]) -> LlamaConfig | None:
+    """Read a config, unless it leaves a key to transformers, has what the graph lacks, or is too small for int8."""
+    if (kind := settings["model_type"]) not in ("llama", "granite", "granitemoehybrid"):
+        return None
+    rope = settings.get("rope_scaling") or settings.get("rope_parameters") or {"rope_type": "default"}
+    values = settings | rope
+    values["head_dim"] = values.get("head_dim") or values["hidden_size"] // values["num_attention_heads"]
+    names = [field.name for field in fields(LlamaConfig) if kind != "llama" or field.default is MISSING]
     extras = ("attention_bias", "mlp_bias", "num_local_experts", "quantization_config")
-    return (
-        config.model_type in ("llama", "granite", "granitemoehybrid")
-        and not any(getattr(config, name, None) for name in extras)
-        and set(getattr(config, "layer_types", None) or ()) <= {"attention", "full_attention"}
-        and getattr(config, "position_embedding_type", "rope") == "rope"
-        and config.rope_parameters["rope_type"] == "default"
-        and config.hidden_act == "silu"
-        and _head_size(config) % 16 == 0
-        and config.hidden_size**2 >= quantization.SMALLEST
+    plain = (
+        all(values.get(name) is not None for name in names)
+        and not any(map(values.get, extras))
+        and set(values.get("layer_types") or ()) <= {"attention", "full_attention"}
+        and (kind != "granitemoehybrid" or values.get("position_embedding_type") == "rope")
+        and (values.get("rope_type"), values.get("hidden_act")) == ("default", "silu")
+        and values["head_dim"] % 16 == 0
+        and values["hidden_size"] ** 2 >= quantization.SMALLEST
         and quantization.has_int8()
     )
-
-
-def _head_size(config: Any) -> int:
-    return getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    return LlamaConfig(**{name: values[name] for name in names}) if plain else None
 
 
 def _stored(files: Mapping[str, Path], name: str) -> Tensor:
@@ -83,7 +104,7 @@ def _stored(files: Mapping[str, Path], name: str) -> Tensor:
         return file.get_tensor(name)
 
 
-def _key(model: LyricModel, files: Sequence[Path]) -> Iterator[bytes]:
+def _key(model: LyricNetwork, files: Sequence[Path]) -> Iterator[bytes]:
     """Yield all that the quantised weights depend on. A large file is known by its place, size and times."""
     yield f"{__version__} {_FORMAT} {quantization.weight_limit()} {quantization.BLOCK}".encode()
     for path, stat in ((path.resolve(), path.stat()) for path in files):
@@ -93,9 +114,9 @@ def _key(model: LyricModel, files: Sequence[Path]) -> Iterator[bytes]:
 
 
 @torch.no_grad()
-def _quantized(config: Any, weight: Callable[[str], Tensor]) -> Arrays:
+def _quantized(config: LlamaConfig, weight: Callable[[str], Tensor]) -> Arrays:
     """Return each layer's norms and int8 matrices. Queries, keys and values share a matrix."""
-    arrays, gain = {"norm": weight("model.norm.weight").numpy()}, getattr(config, "residual_multiplier", 1)
+    arrays, gain = {"norm": weight("model.norm.weight").numpy()}, config.residual_multiplier
     for layer in range(config.num_hidden_layers):
 
         def own(name: str, layer: int = layer) -> Tensor:
@@ -118,7 +139,12 @@ class Int8Llama:
     """A language model for decoding. It has those methods of a transformers model that `backend` calls."""
 
     def __init__(
-        self, config: Any, arrays: Arrays, stored: Callable[[str], Tensor], model: LyricModel, depths: Sequence[float]
+        self,
+        config: LlamaConfig,
+        arrays: Arrays,
+        stored: Callable[[str], Tensor],
+        model: LyricNetwork,
+        depths: Sequence[float],
     ) -> None:
         self.config, self._inputs = config, _Embeddings(stored(_EMBEDDINGS))
         self._outputs = _OutputLayer(self._inputs.weight if config.tie_word_embeddings else stored("lm_head.weight"))
@@ -139,7 +165,13 @@ class Int8Llama:
         return self._outputs
 
     def read(
-        self, inputs: Tensor, cues: Tensor, positions: Tensor, seen: Tensor, past: "KVCache", depths: Sequence[float]
+        self,
+        inputs: Tensor,
+        cues: Tensor,
+        positions: Tensor,
+        seen: Tensor,
+        past: "KVCache",
+        depths: Sequence[float],
     ) -> list[Tensor]:
         """Do what `base_lm.read` does, for a batch of one."""
         first, *deeper = np.split(cues.numpy(), cues.shape[-1] // inputs.shape[-1], -1)
@@ -166,9 +198,9 @@ class KVCache:
 
     def __init__(self, lm: Int8Llama) -> None:
         config, self._binding, self.length = lm.config, lm.session.io_binding(), 0
-        self._names, size = _cache_names(config.num_hidden_layers), _head_size(config)
+        self._names, size = _cache_names(config.num_hidden_layers), config.head_dim
         self._store = np.zeros((len(self._names), 1, config.num_key_value_heads, 0, size), np.float32)
-        self._frequencies = config.rope_parameters["rope_theta"] ** -(np.arange(0, size, 2) / size)
+        self._frequencies = config.rope_theta ** -(np.arange(0, size, 2) / size)
 
     def get_seq_length(self) -> int:
         """Return the number of tokens that it holds."""
@@ -203,7 +235,7 @@ def _cache_names(layers: int) -> list[str]:
     return [f"{kind} {layer}" for layer in range(layers) for kind in ("keys", "values")]
 
 
-def _forward(graph: Graph, config: Any, arrays: Arrays, cued_layers: Sequence[int]) -> list[str]:
+def _forward(graph: Graph, config: LlamaConfig, arrays: Arrays, cued_layers: Sequence[int]) -> list[str]:
     """Add the model's nodes. Return the name of each layer's input, and then that of the normalised last state."""
     add, states = graph.add, []
 
@@ -214,7 +246,7 @@ def _forward(graph: Graph, config: Any, arrays: Arrays, cued_layers: Sequence[in
     def norm(x: str, name: str) -> str:
         return add("SimplifiedLayerNormalization", x, arrays[name], epsilon=float(config.rms_norm_eps))
 
-    x = add("Mul", graph.input("x"), np.float32(getattr(config, "embedding_multiplier", 1)))
+    x = add("Mul", graph.input("x"), np.float32(config.embedding_multiplier))
     lengths = graph.input("last", np.int32), graph.input("length", np.int32)
     places = graph.input("cos"), graph.input("sin"), graph.input("positions", np.int64), graph.input("mask")
     caches = [graph.input(name) for name in _cache_names(config.num_hidden_layers)]
@@ -230,7 +262,7 @@ def _forward(graph: Graph, config: Any, arrays: Arrays, cued_layers: Sequence[in
             num_heads=config.num_attention_heads,
             kv_num_heads=config.num_key_value_heads,
             do_rotary=1,
-            scale=float(getattr(config, "attention_multiplier", _head_size(config) ** -0.5)),
+            scale=float(config.attention_multiplier or config.head_dim**-0.5),
         )
         x = add("Add", x, *linear(mixed, f"{layer}.out"))
         gate, up = linear(norm(x, f"{layer}.post_attention_layernorm"), f"{layer}.gate", f"{layer}.up")

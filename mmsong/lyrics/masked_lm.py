@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from transformers import BertConfig
 
 
 def masked_settings(folder: Path) -> dict[str, Any]:
@@ -19,6 +18,8 @@ def masked_settings(folder: Path) -> dict[str, Any]:
     settings = json.loads((folder / "config.json").read_bytes())
     if settings.get("model_type") != "bert":
         return {}
+    from transformers import BertConfig
+
     mask = Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id("[MASK]")
     return {
         "config": BertConfig(
@@ -29,7 +30,7 @@ def masked_settings(folder: Path) -> dict[str, Any]:
 
 def is_masked(model: Any) -> bool:
     """Tell whether a language model is a BERT."""
-    return isinstance(model.config, BertConfig)
+    return model.config.model_type == "bert"
 
 
 def with_masks(model: Any, inputs: Tensor, cues: Tensor, positions: Tensor, seen: Tensor) -> tuple[Tensor, ...]:

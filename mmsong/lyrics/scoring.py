@@ -9,14 +9,14 @@ from torch.nn import functional
 from mmsong.errors import MmsongError
 from mmsong.lyrics.backend import TreeKVCache
 from mmsong.lyrics.inputs import IGNORED, Passage, split
-from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.network import LyricNetwork
 from mmsong.lyrics.tokenizer import EncodedLine
 
 _BATCH = 16
 
 
 @torch.no_grad()
-def line_losses(model: LyricModel, whole: Passage) -> list[tuple[float, int]]:
+def line_losses(model: LyricNetwork, whole: Passage) -> list[tuple[float, int]]:
     """Return (nats, tokens) for each line, given the context that `context_starts` allows it."""
     losses = []
     for part in split(whole, model.config.context):

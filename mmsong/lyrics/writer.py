@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from numpy.random import default_rng
 
@@ -22,12 +22,15 @@ from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.draft import fit_draft
 from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
-from mmsong.lyrics.model import LyricModel
+from mmsong.lyrics.network import LyricNetwork
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
 from mmsong.lyrics.repair import WordRepair
 from mmsong.lyrics.server import ChatServer, server_of
 from mmsong.lyrics.tune import open_with, singable, with_melismas
 from mmsong.song import Line, Song, validate
+
+if TYPE_CHECKING:
+    from mmsong.lyrics.model import LyricModel
 
 logger = logging.getLogger(__name__)
 
@@ -35,17 +38,18 @@ LONGEST_TOPIC = 200
 """In characters."""
 
 
-class LyricWriter(Writer[LyricModel]):
+class LyricWriter(Writer[LyricNetwork]):
     """Writes words for a melody: a line a phrase, and a syllable a slot. `decoded` counts the tokens it has tried."""
 
-    head, model_class = "lyrics", LyricModel
+    head, model_class = "lyrics", LyricNetwork
 
-    def __init__(self, model: LyricModel | ModelRegistry[LyricModel]) -> None:
+    def __init__(self, model: LyricNetwork | ModelRegistry[LyricNetwork]) -> None:
         super().__init__(model)
         self.lm: str | None = None
         self.server: ChatServer | None = None
         self.decoded = 0
         self._model, self._backend = load_once(self._load_model), load_once(self._load_backend)
+        self._as_model = load_once(lambda network: network.as_model())
 
     @classmethod
     @checked
@@ -77,13 +81,13 @@ class LyricWriter(Writer[LyricModel]):
         return self.registry.languages
 
     @property
-    def model(self) -> LyricModel:
+    def model(self) -> "LyricModel":
         """The model of its default language."""
         return self.model_for(None)
 
-    def model_for(self, language: str | None) -> LyricModel:
-        """Return the model that writes a language."""
-        return self._model(self._code(language))
+    def model_for(self, language: str | None) -> "LyricModel":
+        """Return the model that writes a language. Asking for it imports transformers, which writing may not."""
+        return self._as_model(self._model(self._code(language)))
 
     def backend_for(self, language: str | None) -> Backend:
         """Return the int8 copy with which it writes a language."""
@@ -286,9 +290,9 @@ class LyricWriter(Writer[LyricModel]):
             )
         return code
 
-    def _load_model(self, code: str) -> LyricModel:
+    def _load_model(self, code: str) -> LyricNetwork:
         model = self.registry.get(code, merge=not self.lm)
-        return model.untrained(self.lm) if self.lm else model
+        return self._as_model(model).untrained(self.lm) if self.lm else model
 
     def _load_backend(self, code: str) -> tuple[Backend, Vocabulary]:
         model = self._model(code)

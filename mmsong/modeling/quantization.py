@@ -108,6 +108,11 @@ class Int8Linear(nn.Module):
         return torch.from_numpy(self._run(self._outputs, {"x": x.numpy(force=x.requires_grad)})[0])
 
 
+def is_transposed(layer: nn.Module) -> bool:
+    """Tell whether a layer is GPT-2's `Conv1D`, a linear one whose weight is (inputs, outputs)."""
+    return type(layer).__name__ == "Conv1D"
+
+
 def _can_quantize(weight: Tensor) -> bool:
     """Tell whether a matrix is large enough for int8, and is in fp32 on a CPU where that works."""
     return weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST and has_int8()
@@ -121,8 +126,7 @@ def quantize_int8(module: Model, *, rotated: bool = False) -> Model:
     layer: Any
     for parent in [x for x in module.modules() if list(x.children())]:  # Each old layer is freed once it is swapped.
         for name, layer in parent.named_children():
-            transposed = type(layer).__name__ == "Conv1D"  # GPT-2's linear layer, named so as not to import it.
-            if (transposed or isinstance(layer, nn.Linear)) and _can_quantize(layer.weight):
+            if ((transposed := is_transposed(layer)) or isinstance(layer, nn.Linear)) and _can_quantize(layer.weight):
                 weight = layer.weight.T if transposed else layer.weight
                 setattr(parent, name, Int8Linear(weight, layer.bias, rotated=rotated))
     return module

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -84,3 +86,15 @@ def test_the_cached_weights_follow_the_lora_and_the_files(model_of, sung, tmp_pa
     model_of(intermediate_size=96)
     with pytest.raises(MmsongError, match="is not the language model"):
         Backend(model, TOKENS)
+
+
+def test_writing_with_a_llama_imports_neither_transformers_nor_peft(model_of, tmp_path, tune):
+    model_of().save_pretrained(tmp_path / "model")
+    tune(3).save(tmp_path / "tune.json")
+    program = """
+import pathlib, sys
+from mmsong.lyrics import LyricWriter
+assert LyricWriter.from_pretrained("./model").write(pathlib.Path("tune.json"), about="rain").has_words
+assert not {"transformers", "peft", "openai", "scipy"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

@@ -11,7 +11,7 @@ from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.lyrics.config import LyricConfig
 from mmsong.lyrics.lexicon import Entry, Lexicon, NgramBloomFilter, ngram_hashes, word_hashes
-from mmsong.lyrics.model import CLASSES
+from mmsong.lyrics.network import CLASSES
 from mmsong.lyrics.tokenizer import WORD, LyricTokenizer, capital, is_unspaced, plain
 from mmsong.song import Line, Song
 
