@@ -23,6 +23,7 @@ from mmsong.modeling import quantization
 from mmsong.modeling.cache import Arrays, cached
 from mmsong.modeling.graph import Graph
 from mmsong.modeling.quantization import Int8Linear, Int8Weight, int8_products, quantize_weight
+from mmsong.modeling.threads import thread_count
 
 _EMBEDDINGS = "model.embed_tokens.weight"
 _FORMAT = 1
@@ -153,7 +154,7 @@ class Int8Llama:
         self.states = {depth: states[base_lm.layer_at(layers, depth)] for depth in (1.0, *depths)}
         self.session = graph.session(
             [*(f"new {name}" for name in _cache_names(layers)), *dict.fromkeys(self.states.values())],
-            torch.get_num_threads(),
+            thread_count(),
         )
 
     def get_input_embeddings(self) -> nn.Module:

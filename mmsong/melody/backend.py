@@ -3,22 +3,25 @@
 A take is a `decoding.Job`. `run` batches the requests of all waiting takes into one pass.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from copy import deepcopy
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import scaled_dot_product_attention
 
 from mmsong.generation.sampling import Answer, Choice, choose
 from mmsong.languages.labels import labelled
-from mmsong.melody.decoding import DecodeRequest, Job
+from mmsong.melody.decoding import EVERYONE, DecodeRequest, Job
 from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
 from mmsong.melody.network import Conditioning, MelodyNetwork
 from mmsong.modeling.quantization import quantize_int8
+from mmsong.modeling.threads import in_parallel, thread_count
 from mmsong.song import Song
 from mmsong.song.sections import match_lines
 
@@ -26,6 +29,12 @@ Result = TypeVar("Result")
 
 MAX_BATCH = 16
 """The most takes in one pass. Each has a cache, so this bounds the memory."""
+_SPARE = 2048
+"""A cache's room for candidates, in tokens. Only a line that needs more makes it grow. Unused room is never touched."""
+_READS_A_THREAD = 2**18
+"""The least attention that is worth waking a thread for, in numbers of the keys that a layer reads."""
+_QUERIES_A_READ = 4
+"""How many queries' arithmetic takes as long as reading the keys once."""
 
 
 class KVCache:
@@ -36,16 +45,16 @@ class KVCache:
 
     def __init__(self, model: MelodyNetwork) -> None:
         config = model.config
-        shape = (config.num_hidden_layers, 2, config.num_attention_heads, 0, model.decoder.head_size)
-        self.store = torch.empty(shape, dtype=model.dtype, device=model.device)
+        shape = config.num_hidden_layers, 2, config.num_attention_heads, config.max_tokens + _SPARE
+        self.store = torch.empty(*shape, model.decoder.head_size, dtype=model.dtype, device=model.device)
         self.owners = np.zeros(0, dtype=np.int64)
 
     def __len__(self) -> int:
         return len(self.owners)
 
     def cut(self, length: int) -> None:
-        """Keep only the first `length` tokens."""
-        self.owners = self.owners[:length]
+        """Keep only the first `length` tokens, which every candidate then owns."""
+        self.owners = np.full(min(length, len(self)), EVERYONE)
 
     def extend(self, owners: Sequence[int]) -> list[tuple[Tensor, Tensor, Tensor, Tensor]]:
         """Add room for tokens. Return, for each layer, that room, all keys, all values and the attention mask."""
@@ -88,6 +97,15 @@ def run(
     model: MelodyNetwork, conditioning: Conditioning, jobs: Iterable[Job[Result]], temperature: float, top_p: float
 ) -> list[Result]:
     """Run the jobs to their ends, at most `MAX_BATCH` at a time, and return their results in order."""
+
+    def answer(requests: list[DecodeRequest]) -> list[list[Answer]]:
+        return _answers(_forward(model, conditioning, requests, pool), requests, temperature, top_p)
+
+    with ThreadPoolExecutor(thread_count()) as pool:
+        return _run(jobs, answer)
+
+
+def _run(jobs: Iterable[Job[Result]], answer: Callable[[list[DecodeRequest]], list[list[Answer]]]) -> list[Result]:
     queue, results = enumerate(jobs), dict[int, Result]()
     replies: list[tuple[tuple[int, Job[Result]], Any]] = []
     while True:
@@ -102,8 +120,7 @@ def run(
                 break
         if not waiting:
             return [results[index] for index in sorted(results)]
-        answers = _answers(_forward(model, conditioning, requests), requests, temperature, top_p)
-        replies = list(zip(waiting, answers, strict=True))
+        replies = list(zip(waiting, answer(requests), strict=True))
 
 
 def _answers(scores: np.ndarray, requests: list[DecodeRequest], temperature: float, top_p: float) -> list[list[Answer]]:
@@ -116,23 +133,31 @@ def _answers(scores: np.ndarray, requests: list[DecodeRequest], temperature: flo
     return [list(islice(answers, len(request.choices))) for request in requests]
 
 
-def _forward(model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest]) -> np.ndarray:
-    """Return the log-probabilities (tokens, vocabulary) after every token of the requests, and some padding rows."""
-    counts = [len(request.owners) for request in requests]
-    # An int8 kernel is compiled for each number of rows, so pad to one of eight sizes between powers of two.
-    padding = -sum(counts) % 2 ** max(0, sum(counts).bit_length() - 4)
+def _forward(
+    model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest], pool: Executor
+) -> np.ndarray:
+    """Return the log-probabilities (tokens, vocabulary) after every token of the requests."""
+    counts, device = [len(request.owners) for request in requests], conditioning.table.device
     layers = list(zip(*(request.cache.extend(request.owners) for request in requests), strict=True))
+    reads = sum(len(x.cache) * (1 + len(x.owners) // _QUERIES_A_READ) for x in requests) * model.decoder.size
+    threads = min(thread_count(), 1 + reads // _READS_A_THREAD) if device.type == "cpu" else 1
 
     def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, _: float) -> Tensor:
-        queried, added_states = (x.split_with_sizes([*counts, padding], 2) for x in (q, torch.cat([k, v])))
-        mixed = []
-        for queries, new, (room, keys, values, mask) in zip(queried, added_states, layers[layer], strict=False):
-            room.copy_(new)
-            mixed.append(functional.scaled_dot_product_attention(queries, keys, values, mask))
-        return torch.cat([*mixed, queried[-1]], 2)
+        if len(requests) > 1:  # Threads share the takes, or else the heads.
+            parts, axis = [], 2
+            queried, added = (x.split_with_sizes(counts, 2) for x in (q, torch.cat([k, v])))
+            for queries, new, (room, *held) in zip(queried, added, layers[layer], strict=True):
+                room.copy_(new)
+                parts.append((queries, *held))
+        else:
+            [(room, keys, values, mask)] = layers[layer]
+            room.copy_(torch.cat([k, v]))
+            if threads == 1:
+                return scaled_dot_product_attention(q, keys, values, mask)
+            parts, axis = [(*x, mask) for x in zip(*(x.chunk(threads, 1) for x in (q, keys, values)), strict=True)], 1
+        return torch.cat(in_parallel([partial(scaled_dot_product_attention, *x) for x in parts], pool, threads), axis)
 
-    rows = np.concatenate([*(request.inputs for request in requests), requests[0].inputs[[0] * padding]])
-    inputs = torch.from_numpy(rows).to(conditioning.table.device)
+    inputs = torch.from_numpy(np.concatenate([request.inputs for request in requests])).to(device)
     added = model.embed_conditions(conditioning, inputs[:, 5:], inputs[:, 2], inputs[:, 3:5])
     logits = model.logits(inputs[None, :, 0], added[None], inputs[:, 1], attend)[0]
     return logits.float().log_softmax(-1).cpu().numpy()

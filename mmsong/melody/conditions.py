@@ -96,6 +96,11 @@ TABLE = (
 COLUMN = {condition.name: index for index, condition in enumerate(TABLE)}
 CLOCK = slice(COLUMN["meter"], len(TABLE))
 ATTRIBUTE_COLUMNS = [COLUMN[name] for name in NAMES]
+HEIGHT, HALF_STEPS, PACE, MELISMA = (NAMES.index(name) for name in ("PM", "CM", "ND", "Align"))
+"""Columns of an array of line attributes (lines, 12). The three lists below are columns too."""
+PITCHES = [NAMES.index(row.name) for row in TABLE if row.group == "pitch"]
+LENGTHS = [NAMES.index(row.name) for row in TABLE if row.group == "duration"]
+MANNER = [NAMES.index(name) for name in ("AA", "MCD", "Align")]
 CONTROL_GROUPS = ("pitch", "duration", "rhythm", "notes")
 UNKNOWN_FROM_LYRICS = (*CONTROL_GROUPS, "register", "tempo", "features", "chord", "bars", "echo")
 """The conditions that can only be measured on a finished melody."""

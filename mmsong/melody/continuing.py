@@ -10,6 +10,7 @@ import numpy as np
 
 from mmsong.errors import MmsongError
 from mmsong.melody import planner
+from mmsong.melody.conditions import HEIGHT, MANNER
 from mmsong.melody.config import MelodyDecoding
 from mmsong.melody.decoding import Job
 from mmsong.melody.form import round_up
@@ -17,7 +18,7 @@ from mmsong.melody.pipeline import MelodyPipeline
 from mmsong.melody.planner import ResolvedPlan
 from mmsong.melody.rewriting import plan_within
 from mmsong.melody.surroundings import anchor, syncopation
-from mmsong.metrics.attributes import NAMES, line_attributes
+from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan
 from mmsong.song import Line, Note, Song
 from mmsong.song.alignment import align, syllable_features, usual_time
@@ -32,7 +33,6 @@ _MELISMA_NOTE, _PHRASE_END = 0.6, 1.5
 """Costs in laying words on a wordless opening: of a note without its own syllable, and the gain of a long line end."""
 _VELOCITY = Note(0, 1, 60).velocity
 """The velocity of the notes that the model writes."""
-_MANNER = [NAMES.index(name) for name in ("AA", "MCD", "Align")]
 
 
 def with_opening(start: Song, lyrics: Song) -> tuple[Song, list[Line]]:
@@ -125,11 +125,11 @@ def in_manner(plan: ResolvedPlan, opening: Song, weights: MelodyDecoding) -> Res
         given.pop(len(lines) - 1, None)  # The last line may be followed by a longer rest, if that completes a phrase.
     measured, planned = line_attributes(opening), plan.planned.copy()
     sizes = [len(line.notes) for line in lines]
-    lift = np.average(measured[:, 0] + plan.shift - planned[: len(lines), 0], weights=sizes)
-    planned[:, 0] = np.clip(planned[:, 0] + weights.opening_height * lift, plan.low + 2, plan.high - 2)
+    lift = np.average(measured[:, HEIGHT] + plan.shift - planned[: len(lines), HEIGHT], weights=sizes)
+    planned[:, HEIGHT] = np.clip(planned[:, HEIGHT] + weights.opening_height * lift, plan.low + 2, plan.high - 2)
     if sum(sizes) >= 8:
-        planned[:, _MANNER] = np.average(measured[:, _MANNER], 0, sizes)
-    planned[: len(lines), 0] = measured[:, 0] + plan.shift
+        planned[:, MANNER] = np.average(measured[:, MANNER], 0, sizes)
+    planned[: len(lines), HEIGHT] = measured[:, HEIGHT] + plan.shift
     plan = replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
     if sum(sizes) >= 8:
         plan = replace(plan, syncopation=dict.fromkeys(plan.syncopation, syncopation(opening, lines)))

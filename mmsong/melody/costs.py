@@ -28,11 +28,11 @@ def tone_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: Melod
 
 def rhythm_cost(line: Line, prosody: Sequence[Prosody], song: Song, weights: MelodyDecoding) -> float:
     """Penalise stresses on weak beats, prominent function words, and rests inside the line."""
-    alone, analysis = replace(song, lines=[line]), [prosody]
-    fit, weak = stress.stress_fit(alone, analysis), stress.weak_words_on_downbeats(alone, analysis)
-    cost = weights.stress_clash * (fit.count - fit.total) + weights.weak_word_on_downbeat * weak.total
+    [words] = stress.placed_words(replace(song, lines=[line]), [prosody])
+    heard = [syllable.weight for word in words for syllable in word]
+    cost = weights.stress_clash * sum(1 - fit for fit in map(stress.stress_of, words) if fit is not None)
+    cost += weights.weak_word_on_downbeat * sum(x[0].weight == stress.DOWNBEAT for x in filter(stress.is_weak, words))
     cost += weights.rest_in_line * sum(b.onset > a.end for a, b in pairwise(line.notes))
-    heard = heard_weights(song, line)
     for place, ((first, said), (second, next_said)) in enumerate(pairwise(zip(line.syllables, prosody, strict=True))):
         start, following = first.notes[0].onset, second.notes[0].onset
         if said.stress == 0 and next_said.stress == 1:

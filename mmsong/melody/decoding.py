@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from operator import eq
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from mmsong.melody.backend import KVCache
 
 _TOKENS_A_SYLLABLE = 5
-_EVERYONE = -1
+EVERYONE = -1
 """The owners of a token that all candidates share. Other tokens have a bit for each of up to 63 candidates."""
 
 Token = tuple[int, ...]
@@ -94,11 +96,15 @@ class Decoder:
         self.tokenizer = RemiAligned.preset(config.tokenizer)
         self.cursor = self.tokenizer.cursor(meters[0])
         self.context: list[list[Token]] = []  # the lines that are still in the context window
+        self._cached_line: list[Token] = []  # the tokens of a lone candidate, which stay in the cache after the context
         self.lines_and_slots = np.column_stack([conditions.lines, conditions.slots])
 
     def accept(self, line: Line, around: Surroundings) -> None:
         """Append a line to the context."""
-        self.context.append(self._read(line, self.cursor, around))
+        known, tokens = sum(map(len, self.context)), self._read(line, self.cursor, around)
+        self.cache.cut(known + sum(takewhile(bool, map(eq, tokens, self._cached_line))))
+        self.context.append(tokens)
+        self._cached_line = []
 
     def sample(
         self,
@@ -115,6 +121,7 @@ class Decoder:
         They all start with the notes of `opening`. With `rhythm`, only pitches are drawn. A token that is forced
         shares a forward pass with the token drawn before it.
         """
+        self._forget_line()
         start, context = self.cursor.copy(), self._context_tokens(_TOKENS_A_SYLLABLE * len(words.syllables))
         trunk = context + self._advance([self.tokenizer.id(Kind.SEQ)], start, around)
         trunk += self._advance(
@@ -124,7 +131,7 @@ class Decoder:
         mask, known = TokenMask(self.tokenizer, constraints, start.syllable), len(self.cache)
 
         tokens, positions = trunk[known:], list(range(known, len(trunk)))
-        owners, finished = [_EVERYONE] * len(tokens), list[_Branch]()
+        owners, finished, passed = [EVERYONE] * len(tokens), list[_Branch](), list[Token]()
         branches = [_Branch(list(range(count)), start.copy(), [], 0.0)]
         while True:
             asking, choices = list[_Branch](), list[Choice]()
@@ -149,32 +156,37 @@ class Decoder:
             if not choices:
                 break
             answers = yield DecodeRequest(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
+            passed += tokens
             branches, tokens, positions, owners = [], [], [], []
             for branch, (mask_penalty, drawn) in zip(asking, answers, strict=True):
                 branch.mask_penalty += mask_penalty
                 if drawn:
                     branches += branch.split(drawn)
-        self.cache.cut(len(context))
+        self._cached_line = passed[len(context) - known :] if count == 1 else []
         return [self._hypothesis(words, branch, start) for branch in sorted(finished, key=lambda x: x.members)]
 
     def score_next(
         self, lines: Sequence[Line], around: Surroundings, following: Line, ahead: Surroundings
     ) -> Job[list[float]]:
         """Return, for each candidate for the next line, the loss in nats of the line that is to follow it."""
-        context = [token for line in self.context for token in line]
-        tokens, positions = context[len(self.cache) :], list(range(len(self.cache), len(context)))
-        owners, choices = [_EVERYONE] * len(tokens), list[Choice]()
-        for number, line in enumerate(lines):
-            cursor = self.cursor.copy()
-            own = self._read(line, cursor, around)
+        self._forget_line()
+        context, losses = [token for line in self.context for token in line], []
+        for line in lines:  # In one pass, each would also be multiplied with the keys of all the others.
+            cursor, known = self.cursor.copy(), len(self.cache)
+            tokens = context[known:] + self._read(line, cursor, around)
             then = self._read(following, cursor, replace(ahead, echo=line, relation=Relation.ONE_BACK))
-            choices += [(len(tokens) + len(own) + place, [token[0]], 0) for place, token in enumerate(then[1:])]
-            tokens += own + then
-            positions += range(len(context), len(context) + len(own + then))
-            owners += [1 << number] * len(own + then)
-        answers = yield DecodeRequest(self.cache, owners, self._inputs(tokens, positions), choices, self.rng)
-        self.cache.cut(len(context))
-        return np.bincount([owners[row].bit_length() - 1 for row, _, _ in choices], [x for x, _ in answers]).tolist()
+            choices = [(len(tokens) + place, [token[0]], 0) for place, token in enumerate(then[1:])]
+            tokens += then[:-1]
+            inputs = self._inputs(tokens, list(range(known, known + len(tokens))))
+            answers = yield DecodeRequest(self.cache, [EVERYONE] * len(tokens), inputs, choices, self.rng)
+            self.cache.cut(len(context))
+            losses.append(sum(nats for nats, _ in answers))
+        return losses
+
+    def _forget_line(self) -> None:
+        """Leave only the context in the cache."""
+        self.cache.cut(sum(map(len, self.context)))
+        self._cached_line = []
 
     def _hypothesis(self, words: Line, branch: _Branch, start: Cursor) -> Hypothesis:
         cursor = replace(start, kind=Kind.PAD)

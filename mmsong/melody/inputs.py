@@ -205,8 +205,8 @@ def line_keys(song: Song, shift: int) -> list[Key | None]:
 
 
 def shifted(controls: np.ndarray, shift: int) -> np.ndarray:
-    """Transpose line attributes (lines, 12). Only the first, the mean pitch, changes."""
-    return controls + shift * (np.arange(controls.shape[1]) == 0)
+    """Transpose line attributes (lines, 12). Only the mean pitch changes."""
+    return controls + shift * (np.arange(controls.shape[1]) == conditions.HEIGHT)
 
 
 def encode(

@@ -148,6 +148,8 @@ class ConditionEmbedding(nn.Module):
                 for row in self.rows
             }
         )
+        firsts = np.cumsum([0, *(row.classes + 1 for row in self.rows[:-1])])
+        self._lookup = np.array([COLUMN[row.name] for row in self.rows]), firsts - ABSENT
         joined = {row.name: config.condition_size for row in self.rows if not row.summed}
         widths = {"meaning": self.meaning_size, **joined, "features": self.feature_size}
         stops = zip(widths.items(), accumulate(widths.values()), strict=True)
@@ -171,9 +173,8 @@ class ConditionEmbedding(nn.Module):
         """Embed class numbers (T, all conditions) as vectors (T, H)."""
         if not self.rows:
             return table.new_zeros(len(conditions), table.shape[1])
-        firsts = torch.tensor([0, *(row.classes + 1 for row in self.rows[:-1])], device=table.device).cumsum(0)
-        indices = conditions[:, [COLUMN[row.name] for row in self.rows]] - ABSENT + firsts
-        return functional.embedding_bag(indices, table, mode="sum")
+        columns, offsets = (torch.from_numpy(x).to(table.device) for x in self._lookup)
+        return functional.embedding_bag(conditions.index_select(1, columns) + offsets, table, mode="sum")
 
     def meaning(self, vectors: Tensor) -> Tensor:
         """Project the lines' meanings (L, meaning size) to (L, H)."""

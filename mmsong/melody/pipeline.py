@@ -9,7 +9,7 @@ import numpy as np
 from mmsong.errors import MmsongError
 from mmsong.languages.base import Prosody
 from mmsong.melody import costs, form
-from mmsong.melody.conditions import select
+from mmsong.melody.conditions import HALF_STEPS, HEIGHT, MELISMA, PACE, PITCHES
 from mmsong.melody.config import MelodyDecoding
 from mmsong.melody.constraints import LineConstraints, TimeWindow
 from mmsong.melody.decoding import Decoder, Hypothesis, Job
@@ -25,8 +25,7 @@ from mmsong.song.transforms import map_notes, shift_key, shift_line
 from mmsong.song.underlay import refittings
 from mmsong.tokenizers.remi_aligned import TICKS_PER_QUARTER
 
-_HEIGHT, _HALF_STEPS, _PACE, _MELISMA = (NAMES.index(name) for name in ("PM", "CM", "ND", "Align"))
-_PITCHED = np.isin(NAMES, [row.name for row in select(["pitch"])])
+_PITCHED = np.isin(range(len(NAMES)), PITCHES)
 _BLUE_NOTES = (3, 10)
 
 
@@ -222,7 +221,7 @@ class MelodyPipeline:
         return (
             costs.pitch_cost(line, self.lines, self.song, weights, ends_section=index in self.section_ends)
             + costs.tone_cost(line, self.prosody[index], self.song, weights)
-            + costs.height_cost(line, self.plan.planned[index, _HEIGHT], weights)
+            + costs.height_cost(line, self.plan.planned[index, HEIGHT], weights)
             + costs.echo_cost(line, request.surroundings, self.bar, weights)
             + self._chord_cost(index, line)
             + weights.third_time * max(0.0, 2 * self._likenesses(line, index)[1] - 1) ** 2
@@ -252,19 +251,19 @@ class MelodyPipeline:
                 pitches, window, [longest] * len(syllables), self.decoding.unmusical_melisma, longest
             )
         given = np.isfinite(plan.asked[index])
-        if not (self.copying or given[_HALF_STEPS]):
+        if not (self.copying or given[HALF_STEPS]):
             end = window.deadline or window.latest + len(syllables) * self.grid
             scale = key.scale | self.harmony.pitch_classes(
                 self.firsts[index], self.firsts[index + 1], window.earliest, end
             )
             scale |= {(key.tonic + x) % 12 for x in _BLUE_NOTES if self.song.style in self.decoding.blue_styles}
             pitches = [pitch for pitch in pitches if pitch % 12 in scale]
-        rest = self.decoder.cursor.bar_length if given[_PACE] else self.decoding.longest_rest * self.grid
+        rest = self.decoder.cursor.bar_length if given[PACE] else self.decoding.longest_rest * self.grid
         return LineConstraints(
             pitches=pitches,
             window=window,
             rests=[0, *(rest * syllable.word_end for syllable in syllables[:-1])],
-            melisma=self.decoding.controlled_melisma if given[_MELISMA] else self.decoding.melisma,
+            melisma=self.decoding.controlled_melisma if given[MELISMA] else self.decoding.melisma,
             closing=[pitch for pitch in pitches if pitch % 12 == key.tonic and self._closes(request)],
             tidy=True,
         )

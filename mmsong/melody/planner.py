@@ -9,10 +9,10 @@ from mmsong.arrange.progressions import Progression
 from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
 from mmsong.melody import form
+from mmsong.melody.conditions import HEIGHT, LENGTHS, PACE
 from mmsong.melody.config import MelodyConfig, MelodyDecoding
 from mmsong.melody.inputs import normal_shift
 from mmsong.melody.sheets import key_of_chords
-from mmsong.metrics.attributes import NAMES
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps
 from mmsong.song import Key, Meter, Song, Tempo, pitch_name
@@ -20,7 +20,6 @@ from mmsong.song import Key, Meter, Song, Tempo, pitch_name
 DEFAULT_RANGE = (57, 76)
 _KEYS = {False: ("C", "D", "Eb", "F", "G"), True: ("Am", "Bm", "Cm", "Dm", "Em")}
 _TEMPOS = {"negative": 80, "neutral": 96, "positive": 108}
-_RHYTHM = [NAMES.index(name) for name in ("DM", "DV", "DR", "MCD", "ND")]
 
 
 @dataclass(frozen=True)
@@ -94,18 +93,18 @@ def resolve_plan(
         general = replace(plan, controls={})
         moved = np.array(["height" not in general.of_line(n, x.section) for n, x in enumerate(song.lines, 1)])
         outline, shape = outline + raw("height", plan.controls["height"]) - outline.mean(), True
-        asked[moved, 0] = np.nan
-    outline = np.where(np.isnan(asked[:, 0]), outline, asked[:, 0])
+        asked[moved, HEIGHT] = np.nan
+    outline = np.where(np.isnan(asked[:, HEIGHT]), outline, asked[:, HEIGHT])
     centre = float(np.clip(np.average(outline, weights=[len(line.syllables) for line in song.lines]), low, high))
     shift = normal_shift(song.keys[0], centre) if config.normalize else 0
     planned = asked.copy()
     if shape or not config.optional:
-        planned[:, 0] = outline
+        planned[:, HEIGHT] = outline
     if not config.optional:
         typical = [np.median(config.edges[term.attribute]) for term in TERMS.values()]
         planned = np.where(np.isnan(planned), typical, planned)
-    asked[:, 0] += shift
-    planned[:, 0] += shift
+    asked[:, HEIGHT] += shift
+    planned[:, HEIGHT] += shift
     rhythms = _rhythms(song, config, decoding, rng) if decoding.musical and config.idioms else ({}, {})
     pitches = low + shift, high + shift, centre + shift
     return with_form(ResolvedPlan(song, shift, *pitches, asked, planned, progressions, *rhythms), decoding)
@@ -115,7 +114,7 @@ def with_form(
     plan: ResolvedPlan, decoding: MelodyDecoding, *, pace: float | None = None, given: Mapping[int, int] | None = None
 ) -> ResolvedPlan:
     """Plan which lines repeat which, and each line's bars. `pace` replaces the first section's, and scales the rest."""
-    song, timed = plan.song, np.isfinite(plan.asked[:, _RHYTHM]).any(1) | (not plan.paces)
+    song, timed = plan.song, np.isfinite(plan.asked[:, [*LENGTHS, PACE]]).any(1) | (not plan.paces)
     ad_libs = {index for index in form.find_ad_libs(song) if not timed[index - 1 : index + 1].any()}
     ad_libs -= set(range(len(given) + 1) if given is not None else ())
     sources = form.lead_sources(song, ad_libs)

@@ -10,13 +10,14 @@ import numpy as np
 
 from mmsong.errors import MmsongError
 from mmsong.languages.labels import labelled
+from mmsong.melody.conditions import HEIGHT, PACE
 from mmsong.melody.constraints import TimeWindow
 from mmsong.melody.decoding import Job
 from mmsong.melody.inputs import line_keys
 from mmsong.melody.pipeline import LineRequest, MelodyPipeline
 from mmsong.melody.planner import ResolvedPlan
 from mmsong.melody.surroundings import Relation, measure_surroundings
-from mmsong.metrics.attributes import NAMES, line_attributes
+from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan, plan_of
 from mmsong.plans.terms import LEVELS
 from mmsong.song import Line, Song
@@ -26,7 +27,6 @@ from mmsong.song.transforms import map_notes, shift_line
 
 logger = logging.getLogger(__name__)
 
-_HEIGHT, _PACE = NAMES.index("PM"), NAMES.index("ND")
 _RANGE = 13
 """The semitones that new lines may span, if the kept song spans fewer."""
 _STEP, _PACE_STEP = 3, 1.3
@@ -118,16 +118,16 @@ def with_old_outline(plan: ResolvedPlan, kept: Song, asked: Plan) -> ResolvedPla
     A level such as `high` is made to lie beyond the old line's own height or pace, so that it always makes a change.
     """
     old, wanted, planned = line_attributes(kept), plan.asked.copy(), plan.planned.copy()
-    old[:, _HEIGHT] += plan.shift
-    old[:, _PACE] *= [len(a.syllables) / len(b.syllables) for a, b in zip(plan.song.lines, kept.lines, strict=True)]
+    old[:, HEIGHT] += plan.shift
+    old[:, PACE] *= [len(a.syllables) / len(b.syllables) for a, b in zip(plan.song.lines, kept.lines, strict=True)]
     for index, line in enumerate(plan.song.lines):
         controls = asked.of_line(index + 1, line.section)
         up, faster = (np.sign(LEVELS.get(str(controls.get(name)), 0.5) - 0.5) for name in ("height", "pace"))
-        least = {_HEIGHT: old[index, _HEIGHT] + up * _STEP, _PACE: old[index, _PACE] * _PACE_STEP**faster}
-        for column, sign in ((_HEIGHT, up), (_PACE, faster)):
+        least = {HEIGHT: old[index, HEIGHT] + up * _STEP, PACE: old[index, PACE] * _PACE_STEP**faster}
+        for column, sign in ((HEIGHT, up), (PACE, faster)):
             if sign:
                 wanted[index, column] = sign * max(sign * wanted[index, column], sign * least[column])
-    planned[:, _HEIGHT], planned[:, _PACE] = np.clip(old[:, _HEIGHT], plan.low, plan.high), old[:, _PACE]
+    planned[:, HEIGHT], planned[:, PACE] = np.clip(old[:, HEIGHT], plan.low, plan.high), old[:, PACE]
     return replace(plan, asked=wanted, planned=np.where(np.isnan(wanted), planned, wanted))
 
 
@@ -200,8 +200,8 @@ def _fits(tune: Line, words: Line, free: int, window: TimeWindow) -> bool:
 
 
 def _say_if_no_slower(index: int, line: Line, old: Line, pipeline: MelodyPipeline) -> None:
-    before, after = line_attributes(replace(pipeline.song, lines=[old, line]))[:, _PACE]
-    if pipeline.plan.asked[index, _PACE] < before <= after:
+    before, after = line_attributes(replace(pipeline.song, lines=[old, line]))[:, PACE]
+    if pipeline.plan.asked[index, PACE] < before <= after:
         logger.warning(
             "line %d is no slower, because it already fills the time between its neighbours. "
             "Give it fewer syllables, or write the whole song anew.",
@@ -224,7 +224,7 @@ def _window(kept: Song, song: Song, index: int, after: int, pipeline: MelodyPipe
     onset = kept.lines[index].notes[0].onset * 4 // ticks
     before = song.lines[index - 1].notes[-1].end if index and song.lines[index - 1].notes else 0
     free = max(-(-before * 4 // ticks), -(-after // sixteenth))
-    lead = 8 if np.isfinite(pipeline.plan.asked[index, _PACE]) else 2  # A slower line may need to start sooner.
+    lead = 8 if np.isfinite(pipeline.plan.asked[index, PACE]) else 2  # A slower line may need to start sooner.
     earliest, deadline = max(free, min(onset - 2, max(free + 2, onset - lead))), None
     if index + 1 < len(kept.lines):
         following = kept.lines[index + 1].notes[0].onset * 4 // ticks

@@ -3,16 +3,14 @@
 import numpy as np
 
 from mmsong.melody import form
+from mmsong.melody.conditions import LENGTHS
 from mmsong.melody.constraints import TimeWindow
 from mmsong.melody.planner import ResolvedPlan
 from mmsong.melody.surroundings import Phrase, anchor
-from mmsong.metrics.attributes import NAMES
 from mmsong.song import Line, Song
 from mmsong.song.labels import wording
 from mmsong.song.sections import section_spans
 from mmsong.song.transforms import shift_line
-
-_LENGTHS = [NAMES.index(name) for name in ("DM", "DV", "DR", "MCD")]
 
 
 class Timeline:
@@ -35,7 +33,7 @@ class Timeline:
 
     def timed(self, index: int) -> bool:
         """Tell whether the user gave any control of a line's note lengths."""
-        return bool(np.isfinite(self.plan.asked[index, _LENGTHS]).any())
+        return bool(np.isfinite(self.plan.asked[index, LENGTHS]).any())
 
     def entry(self) -> tuple[int, TimeWindow]:
         """Return the bar line that the next line should start near, and the steps at which it may start."""
@@ -111,6 +109,6 @@ class Timeline:
         for index, (line, following) in enumerate(zip(lines, [*lines[1:], None], strict=True)):
             last = form.hold_last_note(line.notes[-1], following, self.bar, self.grid, self.song.meters[-1].onset)
             cut = last.duration < line.notes[-1].duration
-            if not self.timed(index) or (cut and (always or np.isnan(self.plan.asked[index, _LENGTHS]).any())):
+            if not self.timed(index) or (cut and (always or np.isnan(self.plan.asked[index, LENGTHS]).any())):
                 line.syllables[-1].notes[-1] = last
         return lines

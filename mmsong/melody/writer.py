@@ -22,6 +22,7 @@ from mmsong.melody.planner import resolve_plan, with_labels
 from mmsong.melody.request import make_request
 from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
+from mmsong.modeling.threads import one_torch_thread
 from mmsong.plans import Plan
 from mmsong.song import Song, validate
 from mmsong.song.transforms import shift_key, shift_line
@@ -89,6 +90,7 @@ class MelodyWriter(Writer[MelodyNetwork]):
         return self.takes(count=1, **{name: value for name, value in locals().items() if name != "self"})[0]
 
     @checked
+    @one_torch_thread()
     def takes(
         self,
         lyrics: str | os.PathLike | Song,

@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from mmsong.modeling.graph import Graph
+from mmsong.modeling.threads import thread_count
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ class Int8Linear(nn.Module):
         graph = Graph()
         (y,) = int8_products(graph, graph.input("x"), [quantize_weight(weight, rotated=rotated)], rotated=rotated)
         self._outputs = [y if bias is None else graph.add("Add", y, bias.detach().numpy())]
-        threads = min(torch.get_num_threads(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
+        threads = min(thread_count(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
         self._run = graph.session(self._outputs, threads).run
 
     def forward(self, x: Tensor) -> Tensor:

@@ -228,7 +228,11 @@ class Song:
 
     def locate(self, tick: int) -> tuple[Meter, int]:
         """Return the metre at a tick, and the ticks since the last bar line. An unknown metre counts as 4/4."""
-        meter = next((meter for meter in reversed(self.meters) if meter.onset <= tick), Meter())
+        for meter in reversed(self.meters):
+            if meter.onset <= tick:
+                break
+        else:
+            meter = Meter()
         return meter, (tick - meter.onset) % meter.bar_ticks(self.ticks_per_quarter)
 
     def strength(self, tick: int) -> int:

@@ -1,6 +1,7 @@
 """Continuing an opening, and rewriting a line of a song."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from strategies import songs
 
 from mmsong import Key, Line, Meter, MmsongError, Note, Song, Syllable
 from mmsong.melody import MelodyDecoding
+from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS
 from mmsong.plans import Plan
 from mmsong.song import Chord, validate
 
@@ -85,13 +87,8 @@ def test_a_line_of_a_chorus_is_rewritten_wherever_the_chorus_returns(writer, num
 def test_a_rewritten_line_hears_the_line_after_it(writer):
     song, deaf = tiny.walk(WORDS), MelodyDecoding(candidates=8, next_line=0)
     keen = replace(deaf, next_line=100)
-    losses = [
-        sum(
-            writer.line_losses(writer.write(WORDS, keep=song, lines=[2], decoding=x, seed=seed))[2][0]
-            for seed in range(4)
-        )
-        for x in (keen, deaf)
-    ]
+    write = partial(writer.write, WORDS, keep=song, lines=[2], without=UNKNOWN_FROM_LYRICS)  # As the loss is measured.
+    losses = [sum(writer.line_losses(write(decoding=x, seed=seed))[2][0] for seed in range(4)) for x in (keen, deaf)]
     assert losses[0] < losses[1]
 
 
