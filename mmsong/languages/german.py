@@ -49,6 +49,7 @@ _THIRD = re.compile(
 )
 _STRESSED_END = re.compile("(?:ier(?:en|e|t|te|ten)?|tät|tion(?:en)?|erei(?:en)?|elei|(?<=[sn])ie(?:n)?)$")
 _WEAK_SYLLABLE = re.compile("[^aeiouäöü]*(?:e[lmnrst]{0,3}d?|ig?|ich|isch|ung|in|is)s?t?'?")
+_FAMILIES = (("ü", "i"), ("ö", "e"), ("(?:ng|[mn])+", "N"), ("(?:s?ch|[fvwsz])+", "S"), ("[ptkbdg]+", "T"))
 _BLOCKED = re.compile(
     r".*(fick|schei(ß|ss)|arsch(?<!marsch)(?<!barsch)|fotze|nutte|wichs|neger|zigeuner|schlampe|krüppel).*"
     r"|(hure|dirne|jude|mohr|türke|heiden|bastard|sklave|idiot|nazi|weib|pisse|kacke)(n|s|en|er|es|in)?"
@@ -102,6 +103,12 @@ class German(Alphabetic):
             (_CLOSED.get(fold(word).removesuffix("'s")) or ("NOUN" if i and word.istitle() else "X"), None)
             for i, word in enumerate(words)
         ]
+
+    def near_rhyme(self, rhyme: str) -> str:
+        """Unround the vowels, and keep each consonant's family: `Glück` goes with `Schritt`, and `heim` with `sein`."""
+        for sounds, family in _FAMILIES:
+            rhyme = re.sub(sounds, family, rhyme)
+        return rhyme
 
     def is_blocked(self, word: str) -> bool:
         return bool(_BLOCKED.fullmatch(word.lower()))

@@ -160,9 +160,13 @@ class LyricDecoding:
     near_rhyme: float = 2.0
     """The cost of a near rhyme, such as "time" and "mine", over a perfect one."""
     poor_rhyme: float = 0.6
-    """The mark under which a line that closes a rhyme has its couplet written again."""
-    runner_up: float = 6.0
-    """How far behind the best a couplet's other opening line may be."""
+    """The mark under which a line that closes a rhyme is also tried without it."""
+    runner_up: float = 4.0
+    """How far behind the best a couplet's other opening lines may be."""
+    other_opener: float = 1.0
+    """The cost of rhyming with one of those, beside half of its distance from the best."""
+    openers: int = 3
+    """How many of those have the couplet read again."""
     missed_rhyme: float = 7.0
     """How much better an unrhymed line must be to replace a poor one. A scheme that the user gave is never traded."""
     few_rhymes: float = 1.5

@@ -28,6 +28,15 @@ class Decoder:
         shares = self.model.ranker.stock if self.model.ranker else {}
         self.stock = stock.continuations(vocabulary, shares, decoding.stock_phrase, decoding.rare_phrase)
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether a learned ranker marks the lines."""
+        return bool(self.model.ranker and self.decoding.ranker)
+
+    def marks(self, passage: Passage, lines: Sequence[Hypothesis]) -> list[float]:
+        """Return the learned ranker's mark for each way to finish the passage's last line."""
+        return cast(Ranker, self.model.ranker).marks(self.reader.read_plainly(passage, self._rows(lines)))
+
     def search(
         self, passage: Passage, constraints: Constraints, count: int, following: Sequence[EncodedLine] = ()
     ) -> list[Hypothesis]:
@@ -36,7 +45,7 @@ class Decoder:
         Each round samples `count` hypotheses. They must also lead into the `following` lines.
         """
         decoding, found = self.decoding, dict[tuple[int, ...], tuple[Hypothesis, bool]]()
-        rank = self._rank_by_marks if self.model.ranker and decoding.ranker else self._rank_by_likelihood
+        rank = self._rank_by_marks if self.is_ranked else self._rank_by_likelihood
         for _ in range(decoding.rounds):
             new = {x.words: x for x in self.sample(passage, constraints, count) if x.words not in found}
             if lines := list(new.values())[: decoding.reranked]:
@@ -74,10 +83,9 @@ class Decoder:
 
     def _rank_by_marks(self, passage: Passage, lines: list[Hypothesis]) -> list[tuple[Hypothesis, bool]]:
         """Score each line by the learned ranker, and say whether it is good enough."""
-        marks = cast(Ranker, self.model.ranker).marks(self.reader.read_plainly(passage, self._rows(lines)))
         return [
             (replace(line, score=self.decoding.ranker * mark, mark=mark), mark > self.decoding.poor_mark)
-            for line, mark in zip(lines, marks, strict=True)
+            for line, mark in zip(lines, self.marks(passage, lines), strict=True)
         ]
 
     def _rank_by_likelihood(self, passage: Passage, lines: list[Hypothesis]) -> list[tuple[Hypothesis, bool]]:
@@ -105,7 +113,7 @@ class Decoder:
         readings = self.reader.read_plainly(passage, [row + after for row in self._rows(lines)])
         return [float(reading.log_probs[-len(after) :].sum()) for reading in readings]
 
-    def _rows(self, lines: list[Hypothesis]) -> list[list[int]]:
+    def _rows(self, lines: Sequence[Hypothesis]) -> list[list[int]]:
         return [self.vocabulary.tokens[list(line.ids)].tolist() for line in lines]
 
     def _resample(self, live: Sequence[tuple[int, Hypothesis]]) -> list[tuple[int, Hypothesis]]:

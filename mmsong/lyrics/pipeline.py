@@ -11,6 +11,7 @@ import numpy as np
 from mmsong.lyrics import rhyme, topic
 from mmsong.lyrics.constraints import Constraints, Hypothesis
 from mmsong.lyrics.costs import LineCosts
+from mmsong.lyrics.couplet import Couplet
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, Phrase, context_starts
 from mmsong.lyrics.lexicon import Costs
@@ -74,98 +75,67 @@ class LyricPipeline:
 
     def write(self, targets: Sequence[int], line_done: Callable[[int], None]) -> None:
         """Write the lines among `targets`, counted from 0, that are still unfinished. Report any missed rhyme."""
-        todo = [index for index in targets if not self.song.lines[index].syllables[-1].text]
         for index in targets:
-            if index in todo:
+            if not self.song.lines[index].syllables[-1].text:
                 self._write_line(index)
-                self._mend_rhyme(index, todo)
             line_done(len(targets))
         missed = ((index, self.scheme.missed(index)) for index in targets if index not in self.request.repeats)
         for first, second in sorted({(min(a, b) + 1, max(a, b) + 1) for a, b in missed if b is not None}):
             logger.warning("lines %d and %d do not rhyme. Try again with `lines=` for one of them", first, second)
 
-    def _write_line(self, index: int, *, rhymed: bool = True) -> None:
-        line = self.song.lines[index]
-        put(self.given[index].syllables, line.syllables)
+    def choose(self, index: int, candidates: list[Candidate]) -> None:
+        """End a line with the first of its candidates, and remember them all."""
+        self.candidates[index] = candidates
+        self.put(index, candidates[0])
+
+    def put(self, index: int, candidate: Candidate) -> None:
+        """End a line with a candidate."""
+        put(candidate.line.syllables, self.clauses[self.firsts[index + 1] - 1].syllables)
+        self.language.mark_words(self.song.lines[index].syllables)
+
+    def marks(self, index: int, candidates: Sequence[Candidate]) -> list[float]:
+        """Return the ranker's marks for ways to end a line, after the words that now stand before it."""
+        passage = self._passage(self.firsts[index + 1] - 1, self.given[index].text)
+        return self.decoder.marks(passage, [candidate.hypothesis for candidate in candidates])
+
+    def _write_line(self, index: int) -> None:
         if (source := self.request.repeats.get(index)) is not None:
-            put(self.song.lines[source].syllables, line.syllables)
+            put(self.song.lines[source].syllables, self.song.lines[index].syllables)
             return
         *inner, last = range(self.firsts[index], self.firsts[index + 1])
-        free = np.zeros_like(self.anywhere)
+        free, closing = np.zeros_like(self.anywhere), self.scheme.leader(index) is not None
         for number in (number for number in inner if not self.clauses[number].syllables[-1].text):
             put(self._search(number, free)[0].line.syllables, self.clauses[number].syllables)
             self.clauses[number].syllables[-1].text += self.language.clause_end
-        ending = self.scheme.costs(index, [self.phrases[stop - 1] for stop in self.firsts[1:]]) if rhymed else free
-        self._choose(index, self._search(last, ending, closing=rhymed and self.scheme.leader(index) is not None))
+        opening = [replace(slot) for slot in self.clauses[last].syllables]
+        if couplet := Couplet.closed_by(self, index):
+            couplet.choose(self._search(last, couplet.ending, closing=True))
+        else:
+            ending = self.scheme.costs(index, [self.phrases[stop - 1] for stop in self.firsts[1:]])
+            self.choose(index, self._search(last, ending, closing=closing))
+        best = (rhymed := self.candidates[index])[0].hypothesis
+        if closing and not self.request.scheme and best.mark < self.decoding.poor_rhyme:
+            put(opening, self.clauses[last].syllables)
+            unrhymed = self._search(last, free)
+            self.choose(
+                index, unrhymed if unrhymed[0].hypothesis.score > best.score + self.decoding.missed_rhyme else rhymed
+            )
 
-    def _choose(self, index: int, candidates: list[Candidate]) -> None:
-        self.candidates[index] = candidates
-        put(candidates[0].line.syllables, self.clauses[self.firsts[index + 1] - 1].syllables)
-        self.language.mark_words(self.song.lines[index].syllables)
-
-    def _mend_rhyme(self, index: int, todo: Sequence[int]) -> None:
-        """Search over the couplet if the line that closes a rhyme is poor, and keep the best of what was tried.
-
-        The opening line is swapped for a runner-up with another sound, and the lines from there are written again. If
-        that is poor too, the default scheme may go without this rhyme.
-        """
-        leader = self.scheme.leader(index)
-        if leader is None or not self._is_poor(index):
-            return
-        if leader < index and leader in self.candidates and self.scheme.partners(index) == [leader]:
-            span, sounds = [x for x in todo if leader <= x <= index], self.vocabulary.near_rhyme
-            best, *others = self.candidates[leader]
-            others = [x for x in others if sounds[x.hypothesis.words[-1]] != sounds[best.hypothesis.words[-1]]]
-            if others and others[0].hypothesis.score > best.hypothesis.score - self.decoding.runner_up:
-                undo = self._checkpoint(span)
-                for later in span[1:]:
-                    put(self.given[later].syllables, self.song.lines[later].syllables)
-                self._choose(leader, others)
-                for later in span[1:]:
-                    self._write_line(later)
-                undo(0)
-        if self._is_poor(index) and not self.request.scheme:
-            undo = self._checkpoint([index])
-            self._write_line(index, rhymed=False)
-            undo(self.decoding.missed_rhyme)
-
-    def _is_poor(self, index: int) -> bool:
-        return index in self.candidates and self.candidates[index][0].hypothesis.mark < self.decoding.poor_rhyme
-
-    def _checkpoint(self, span: Sequence[int]) -> Callable[[float], None]:
-        """Return a function that restores some lines, unless their score has since risen by more than a margin."""
-        lines, candidates = self.song.copy().lines, dict(self.candidates)
-
-        def undo(margin: float) -> None:
-            old, new = (sum(x[i][0].hypothesis.score for i in span if i in x) for x in (candidates, self.candidates))
-            if new <= old + margin:
-                self.candidates = candidates
-                for index in span:
-                    put(lines[index].syllables, self.song.lines[index].syllables)
-
-        return undo
+    def _passage(self, number: int, opening: str) -> Passage:
+        """Return what the model reads before it writes the rest of a clause that has an `opening`."""
+        texts = {i: self.clauses[i].text for i in range(self.starts[number], number) if self.clauses[i].text}
+        texts[number] = opening
+        lines = [self.decoder.model.tokenizer.line(text, self.headings.get(i, "")) for i, text in texts.items()]
+        return replace(self.opening, lines=lines, phrases=[self.phrases[i] for i in texts])
 
     def _search(self, number: int, ending: Costs, *, closing: bool = False) -> list[Candidate]:
         """Return ways to finish a clause, best first, without those that `_reads_well` refuses if any are left."""
         vocabulary, model, decoding, phrase = self.vocabulary, self.decoder.model, self.decoding, self.phrases[number]
         given = [replace(slot) for slot in self.clauses[number].syllables if slot.text]
-        read = [i for i in range(self.starts[number], number) if self.clauses[i].text] + [number]
-        lines = [model.tokenizer.line(self.clauses[i].text, self.headings.get(i, "")) for i in read]
-        passage = replace(self.opening, lines=lines, phrases=[self.phrases[i] for i in read])
         others = sorted((i for i in range(len(self.clauses)) if i != number), key=lambda i: -abs(i - number))
         history, copy = [self._words(self.clauses[i].text) for i in others], model.config.longest_copy
-        costs = LineCosts(
-            vocabulary,
-            phrase,
-            decoding,
-            history,
-            self.anywhere,
-            ending,
-            copy,
-            len(given),
-            self.pairs,
-            self.decoder.stock,
-        )
+        pairs, stock = self.pairs, self.decoder.stock
+        costs = LineCosts(vocabulary, phrase, decoding, history, self.anywhere, ending, copy, len(given), pairs, stock)
         constraints = Constraints(vocabulary, phrase, decoding, costs.after, len(given))
         following = [
             model.tokenizer.line(clause.text, self.headings.get(number + 1, ""))
@@ -173,7 +143,7 @@ class LyricPipeline:
             if clause.text
         ]
         count = decoding.rhyme_candidates if closing else decoding.candidates
-        found = self.decoder.search(passage, constraints, count, following)
+        found = self.decoder.search(self._passage(number, self.clauses[number].text), constraints, count, following)
         options = [
             Candidate(Line(given + vocabulary.syllables_of(x.words, x.commas, first=not given)), x) for x in found
         ]

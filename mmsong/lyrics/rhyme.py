@@ -96,7 +96,7 @@ class Scheme:
         """Return each word's cost as the last of a line. `endings` has the melody of each line's last clause."""
         vocabulary, decoding, partners = self.vocabulary, self.decoding, self.partners(index)
         if (leader := self.leader(index)) is not None:
-            return self._closing(self._sound(leader), [_last_word(self.lines[x]) for x in partners]) + self._unusual
+            return self.closing([self.lines[x] for x in (leader, *partners)])
         if not (waiting := [other for other in partners if not self.lines[other].syllables[-1].text]):
             return np.zeros_like(self._unusual)
         by_sound = np.zeros(len(vocabulary.near_rhymes), np.float32)
@@ -115,9 +115,10 @@ class Scheme:
         line = self.lines[index]
         return (sound(line, self.vocabulary.language.code) or "") if line.syllables[-1].text else ""
 
-    def _closing(self, wanted: str, used_words: list[str]) -> Costs:
-        """Return the cost of each word as a rhyme for a sound, on which `used_words` have ended lines already."""
+    def closing(self, lines: Sequence[Line]) -> Costs:
+        """Return the cost of each word as a rhyme for the first of some lines. It must not be the last word of any."""
         vocabulary, decoding = self.vocabulary, self.decoding
+        wanted, used_words = sound(lines[0], vocabulary.language.code) or "", set(map(_last_word, lines))
         near = vocabulary.near_rhyme == vocabulary.near_rhymes.get(vocabulary.language.near_rhyme(wanted), -1)
         costs = np.where(near, decoding.near_rhyme, decoding.last_resort).astype(np.float32)
         costs[vocabulary.rhyme == vocabulary.rhymes.get(wanted, -1)] = 0
@@ -128,7 +129,7 @@ class Scheme:
                 costs[word] += (
                     decoding.last_resort if text.replace("|", "") == used else decoding.identical_rhyme * same
                 )
-        return costs
+        return costs + self._unusual
 
     def _scarcity(self, phrase: Phrase, needed: int) -> Costs:
         """Return the cost of ending on each word, by how few of its rhymes suit the topic and the end of a phrase."""

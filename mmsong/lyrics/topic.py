@@ -1,14 +1,38 @@
 """What each word costs in a song of some style and topic."""
 
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
 
+from mmsong.errors import MmsongError
+from mmsong.languages import Language
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, Phrase
-from mmsong.lyrics.lexicon import Costs, Vocabulary
-from mmsong.lyrics.tokenizer import WORD, plain
+from mmsong.lyrics.lexicon import Costs, Entry, Vocabulary
+from mmsong.lyrics.tokenizer import WORD, is_unspaced, plain
 from mmsong.song import Line
+
+
+def entry_of(text: str, language: Language) -> Entry | None:
+    """Describe a word for a lexicon, as one of no style. Return None if it is not sung as it is spelt."""
+    try:
+        syllables = language.split(text)
+        marks = language.analyse(syllables)
+    except MmsongError:
+        return None
+    if not syllables or "".join(syllable.text for syllable in syllables) != text:
+        return None
+    stress = next((index for index, mark in enumerate(marks) if mark.stress == 1), -1)
+    pieces, weak = "|".join(syllable.text for syllable in syllables), language.is_weak(text.lower(), marks)
+    return Entry(pieces, stress, marks[-1].tone or 0, language.end_rhyme(marks[-1]), weak, 0, 0, [])
+
+
+def new_words(vocabulary: Vocabulary, about: str | None) -> list[Entry]:
+    """Return the words of a topic that the vocabulary lacks, such as names, spelt as they were typed."""
+    words = {x.lower(): x for x in WORD.findall(unicodedata.normalize("NFC", about or "").replace("’", "'"))}
+    wanted = (x for key, x in words.items() if key not in vocabulary.number and is_unspaced(x) != vocabulary.spaced)
+    return [entry for word in wanted if (entry := entry_of(word, vocabulary.language))]
 
 
 def pairs(vocabulary: Vocabulary, about: str | None) -> dict[int, int]:

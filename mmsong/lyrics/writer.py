@@ -13,7 +13,7 @@ from mmsong import formats, languages
 from mmsong.errors import MmsongError
 from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once
 from mmsong.generation.sampling import check_sampling
-from mmsong.lyrics import form, scoring
+from mmsong.lyrics import form, scoring, topic
 from mmsong.lyrics import rhyme as rhymes
 from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.chat import ChatPipeline
@@ -264,6 +264,10 @@ class LyricWriter(Writer[LyricNetwork]):
     ) -> None:
         """Write the target lines in place with the embedded model."""
         backend, vocabulary = self._backend(self._code(song.language))
+        if words := topic.new_words(vocabulary, request.about):
+            model = backend.model
+            vocabulary = Vocabulary(replace(model.lexicon, entries=model.lexicon.entries + words), model.tokenizer)
+            backend = Backend(model, vocabulary.tokens, backend.lm)
         request = replace(request, style=backend.model.config.style_of(request.style))
         if len(vocabulary.rhymes) == 1:
             if request.scheme and set(request.scheme) != {"X"}:

@@ -154,6 +154,7 @@ def test_romance_stress(code, words):
     [
         ("en", "time", "rhyme", "mind", "tide"),
         ("en", "day", "LA", "day", "dawn"),
+        ("de", "Glück", "zurück", "Schritt", "Sinn"),
         ("es", "casa", "plaza", "lágrima", "cosa"),
         ("es", "hoy", "estoy", "sol", "ley"),
         ("it", "cuore", "amore", "sole", "mare"),

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from mmsong import MmsongError
 from mmsong.lyrics import LyricDecoding, LyricWriter, marks, stock
 from mmsong.lyrics.ranker import RANKER_FILE, Ranker
+from mmsong.lyrics.rhyme import rhymes
 
 TOPICS = ["rain", "snow", "night", "home", "fire", "sea"]
 
@@ -44,14 +44,25 @@ def test_a_fitted_ranker_picks_what_the_reader_likes(marked, saved, tune, tmp_pa
     assert scores.argmax() == 0, "the fit must read a line as the writer does"
 
 
-def test_a_poor_couplet_is_searched_and_a_default_rhyme_may_be_given_up(marked, saved, tune, tmp_path, caplog):
+def test_a_couplet_may_change_its_opening_line_for_a_rhyme(marked, saved, tune, tmp_path, caplog):
+    marks.fit_ranker(marked, folder := shutil.copytree(saved, tmp_path / "model"))
+    writer, changed = LyricWriter.from_pretrained(folder), 0
+    for seed in range(4):
+        drafts, found, eager = [], {}, LyricDecoding(runner_up=99, other_opener=-9, openers=9)
+        options = {"preview": drafts.append, "candidates": found.__setitem__, "seed": seed}
+        song = writer.write(tune(4, 3, 4), rhyme="AXA", decoding=eager, **options)
+        assert rhymes(song.lines[0], song.lines[2], "en")
+        assert [line.text for line in song.lines] == [found[index][0] for index in range(3)]
+        assert song.lines[1].text == drafts[1].lines[1].text
+        changed += song.lines[0].text != drafts[0].lines[0].text
+    assert changed
+
+
+def test_a_default_rhyme_may_be_given_up_but_not_one_that_was_asked_for(marked, saved, tune, tmp_path, caplog):
     marks.fit_ranker(marked, folder := shutil.copytree(saved, tmp_path / "model"))
     writer = LyricWriter.from_pretrained(folder)
-    fussy = LyricDecoding(poor_rhyme=99, runner_up=99, missed_rhyme=-99, rounds=1, near_rhyme=0)
-    writer.write(tune(4, 4), rhyme="AA", decoding=replace(fussy, poor_rhyme=-99), seed=0)
-    once = writer.decoded
+    fussy = LyricDecoding(poor_rhyme=99, missed_rhyme=-99, rounds=1, near_rhyme=0)
     writer.write(tune(4, 4), rhyme="AA", decoding=fussy, seed=0)
-    assert writer.decoded > 2 * once
     assert "do not rhyme" not in caplog.text
     writer.write(tune(4, 4), decoding=fussy, seed=0)
     assert "lines 1 and 2 do not rhyme" in caplog.text

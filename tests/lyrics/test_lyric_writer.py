@@ -224,3 +224,9 @@ def test_new_words_go_into_the_file_that_the_tune_came_from(writer, tune, tmp_pa
     again = mmsong.read(path)
     assert old.text != again.text == new.text
     assert "lyricist" not in again.metadata
+
+
+def test_a_word_of_the_topic_can_be_written_though_the_model_never_saw_it(writer, tune):
+    eager = LyricDecoding(topic_word=30)
+    assert "Kalamazoo" in writer.write(tune(7), about="a night in Kalamazoo", decoding=eager, seed=0).text
+    assert "shit" not in writer.write(tune(7), about="shit", decoding=eager, seed=0).text.lower()

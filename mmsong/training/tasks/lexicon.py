@@ -13,6 +13,7 @@ from mmsong.lyrics.config import LyricConfig
 from mmsong.lyrics.lexicon import Entry, Lexicon, NgramBloomFilter, ngram_hashes, word_hashes
 from mmsong.lyrics.network import CLASSES
 from mmsong.lyrics.tokenizer import WORD, LyricTokenizer, capital, is_unspaced, plain
+from mmsong.lyrics.topic import entry_of
 from mmsong.song import Line, Song
 
 _FEW_WORDS = 1000
@@ -65,7 +66,11 @@ class Census:
     def lexicon(self, tokenizer: LyricTokenizer, tokens: int) -> Lexicon:
         """Build the lexicon for a language model of so many tokens. Words that it cannot spell are left out."""
         words = ((text, styles) for word, styles in self._styles().items() for text in self._spelt(word, styles))
-        found = [entry for text, styles in words if (entry := self._entry(text, styles))]
+        found = [
+            entry._replace(uses=self.counts[text.lower()], ends=self.ends[text.lower()], styles=styles)
+            for text, styles in words
+            if (entry := entry_of(text, self.language))
+        ]
         spellings = [tokenizer.spell([entry.text for entry in found], first=first) for first in (False, True)]
         spelt = tokenizer.base.decode_batch(spellings[0])
         rows = [
@@ -105,20 +110,6 @@ class Census:
         if not usual and word not in self.counts and len(word) <= 3:  # A word list has many abbreviations among these.
             return []
         return [word, capital(word)] if self.language.capitalises_nouns else [word]
-
-    def _entry(self, text: str, styles: list[str]) -> Entry | None:
-        language, word = self.language, text.lower()
-        try:
-            syllables = language.split(text)
-            marks = language.analyse(syllables)
-        except MmsongError:
-            return None
-        if "".join(syllable.text for syllable in syllables) != text:
-            return None
-        stress = next((index for index, mark in enumerate(marks) if mark.stress == 1), -1)
-        pieces, weak = "|".join(syllable.text for syllable in syllables), language.is_weak(word, marks)
-        tone, rhyme = marks[-1].tone or 0, language.end_rhyme(marks[-1])
-        return Entry(pieces, stress, tone, rhyme, weak, self.counts[word], self.ends[word], styles)
 
 
 def _whole_words(line: Line) -> list[str]:
