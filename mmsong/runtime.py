@@ -8,11 +8,17 @@ import numpy as np
 
 
 def session(
-    model: bytes, threads: int = 1, weights: Mapping[str, np.ndarray] | None = None, *, as_written: bool = False
+    model: bytes,
+    threads: int = 1,
+    weights: Mapping[str, np.ndarray] | None = None,
+    *,
+    as_written: bool = False,
+    arena: bool = True,
 ) -> Any:
     """Load a serialised model, whose external tensors are `weights`. Its threads sleep between runs.
 
-    A graph that is run `as_written` is not optimised, which loads sooner.
+    A graph that is run `as_written` is not optimised, which loads sooner. An `arena` keeps the memory of its largest
+    run, which is too much for each of many small sessions.
     """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # The official builds report to Microsoft from their import on.
     import onnxruntime
@@ -22,6 +28,7 @@ def session(
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # A pattern serves one shape of input, and ours vary.
+    options.enable_cpu_mem_arena = arena
     if as_written:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if weights:

@@ -1,9 +1,10 @@
 """The forward pass for decoding: a quantised language model, and a KV cache that its hypotheses share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -16,7 +17,10 @@ from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.masked_lm import is_masked
 from mmsong.lyrics.network import LyricNetwork
 from mmsong.lyrics.ranker import Reading
-from mmsong.modeling.quantization import Int8Linear, quantize_int8
+from mmsong.modeling.quantization import Int8Linear, has_int8, quantize_int8
+from mmsong.modeling.threads import one_torch_thread
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 _MORE_SLOTS = 5
 _DEPTHS = (0.625, 0.75)
@@ -44,6 +48,7 @@ class Backend:
             )
         self.read = self.lm.read if own else partial(base_lm.read, self.lm)
         self.new_cache: Any = partial(llama.KVCache, self.lm) if own else base_lm.new_cache
+        self.is_int8 = (lm is not None or tokens is not None) and model.device.type == "cpu" and has_int8()
 
     def log_probs(self, states: Tensor, biases: Tensor) -> np.ndarray:
         """Return the next token's log-probabilities, from last hidden states and their cues' biases by class."""
@@ -61,6 +66,17 @@ def _int8_copy(model: LyricNetwork) -> Any:
     return lm
 
 
+def _decoding(method: Method) -> Method:
+    """Run a method without gradients. In int8 torch gets one thread, lest others spin while ONNX Runtime's work."""
+
+    @wraps(method)
+    def run(tree: "TreeKVCache", *arguments: Any, **keywords: Any) -> Any:
+        with torch.no_grad(), one_torch_thread() if tree.backend.is_int8 else nullcontext():
+            return method(tree, *arguments, **keywords)
+
+    return cast(Method, run)
+
+
 class TreeKVCache:
     """Runs several continuations (branches) of one text (the trunk) in a single sequence.
 
@@ -73,7 +89,7 @@ class TreeKVCache:
         self.trunk = torch.zeros(0, self.model.config.lm_shape[1], device=self.model.device)
         self.decoded = 0
 
-    @torch.no_grad()
+    @_decoding
     def start(self, passage: Passage) -> np.ndarray:
         """Make a passage the trunk, and drop all branches. What it shares with the last trunk is not read again."""
         batch = self.model.collate([passage])
@@ -94,7 +110,7 @@ class TreeKVCache:
         states = self._read(vectors[shared:], cues[shared:], places[shared:], places[shared:, None] >= places)[0]
         return self.backend.log_probs(states[-1:], biases[batch["cue_rows"][0, -1:]])
 
-    @torch.no_grad()
+    @_decoding
     def grow(self, parents: Sequence[int], ids: Sequence[int], sung: Sequence[int] | None = None) -> np.ndarray:
         """Extend each of `parents`, which are branches of the last call, by a token. `sung` picks the tokens' cues."""
         cues = list(sung or [-1] * len(ids))
@@ -105,7 +121,7 @@ class TreeKVCache:
         states = self._read(self._embed(ids), self.inputs[cues], positions, self.seen)[0]
         return self.backend.log_probs(states, self.biases[cues])
 
-    @torch.no_grad()
+    @_decoding
     def read_lines(
         self, passage: Passage, rows: Sequence[list[int]], sung: Sequence[list[int]], *, unfinished: bool = False
     ) -> list[np.ndarray]:
@@ -125,7 +141,7 @@ class TreeKVCache:
         later = self.backend.log_probs(self._read_paths(ids, inputs[cues], paths)[0], biases[cues])
         return [np.vstack([first, later[path]]) for path in paths]
 
-    @torch.no_grad()
+    @_decoding
     def read_plainly(self, passage: Passage, rows: Sequence[list[int]]) -> list[Reading]:
         """Read whole branches with no cues, for the ranker. A token without a logit here counts as certain."""
         first, readings = self.start(replace(passage, cued=False)), []
@@ -152,6 +168,7 @@ class TreeKVCache:
         self.position = int(positions.max()) + 1
         return self._read(self._embed(ids), cues, positions, seen, depths)
 
+    @_decoding
     def _read(
         self, vectors: Tensor, cues: Tensor, positions: Tensor, seen: Tensor, depths: Sequence[float] = ()
     ) -> list[Tensor]:

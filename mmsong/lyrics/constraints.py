@@ -87,12 +87,14 @@ class Constraints:
     def advance(self, line: Hypothesis, token: int, score: float) -> Hypothesis:
         """Add a token and its score to a hypothesis."""
         vocabulary, spelling = self.vocabulary, self._spelling(line)
-        line = replace(line, ids=(*line.ids, token), score=line.score + score)
+        ids, score = (*line.ids, token), line.score + score
         if (*line.piece, token) in spelling.under:
-            return replace(line, piece=(*line.piece, token))
+            return replace(line, ids=ids, score=score, piece=(*line.piece, token))
         word = spelling.whole[line.piece]
         return replace(
             line,
+            ids=ids,
+            score=score,
             words=(*line.words, word),
             slot=self._slot_after(line, word),
             cost=line.cost + float(self.word_costs(line.words, line.slot)[word]),

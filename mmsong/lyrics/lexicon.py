@@ -169,13 +169,14 @@ class Vocabulary:
         self.shape = np.array([self.shapes.index((entry.length, entry.stress)) for entry in entries])
         self.rhymes = {key: number for number, key in enumerate(sorted({"", *(entry.rhyme for entry in entries)}))}
         self.rhyme = np.array([self.rhymes[entry.rhyme] for entry in entries])
-        near = [language.near_rhyme(entry.rhyme) for entry in entries]
+        near = [language.near_rhyme(key) for key in self.rhymes]
         self.near_rhymes = {key: number for number, key in enumerate(sorted({"", *near}))}
-        self.near_rhyme = np.array([self.near_rhymes[key] for key in near])
+        self.near_rhyme = np.array([self.near_rhymes[key] for key in near])[self.rhyme]
         self.syllables, self.tone, self.weak, count, self.ends = (
             np.array([getattr(entry, name) for entry in entries]) for name in ("length", "tone", "weak", "uses", "ends")
         )
-        self.content = np.array([x.stress >= 0 or (x.tone > 0 and x.uses < count.max() / 10) for x in entries])
+        common = count.max() / 10
+        self.content = np.array([x.stress >= 0 or (x.tone > 0 and x.uses < common) for x in entries])
         never_last = (count >= 40) & (self.ends < count / (100 if self.spaced else 50))
         self.dangling = np.array([language.is_bad_ending(text) for text in texts])
         self.dangling |= never_last & (not language.bad_endings_complete)

@@ -47,14 +47,21 @@ def load(model: LyricNetwork, depths: Sequence[float]) -> "Int8Llama | None":
         return Int8Llama(config, _quantized(config, lambda x: weights[x].float()), weights.__getitem__, model, depths)
     folder = base_lm.fetch(str(model.config.language_model))
     with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError):
-        if config := _plain(json.loads((folder / "config.json").read_bytes())):
-            files = sorted(folder.glob("model*.safetensors"))
-            stored = partial(_stored, {name: path for path in files for name in safe_open(path, "pt").keys()})  # noqa: SIM118
-            if list(stored(_EMBEDDINGS).shape) == model.config.lm_shape:
-                compute = partial(_quantized, config, lambda name: model.merged_weight(name, stored(name)))
-                arrays = cached(_key(model, [folder / "config.json", *files]), compute)
-                return Int8Llama(config, arrays, stored, model, depths)
+        return _from_files(model, folder, depths)
     return None
+
+
+def _from_files(model: LyricNetwork, folder: Path, depths: Sequence[float]) -> "Int8Llama | None":
+    if not (config := _plain(json.loads((folder / "config.json").read_bytes()))):
+        return None
+    paths = sorted(folder.glob("model*.safetensors"))
+    files = {name: path for path in paths for name in safe_open(path, "pt").keys()}  # noqa: SIM118
+    stored, tuned = partial(_stored, files), {f"{name}.weight" for name in model.config.lora_shapes}
+    linear = {name for name in files if name.endswith(("_proj.weight", "_linear.weight"))}
+    if list(stored(_EMBEDDINGS).shape) != model.config.lm_shape or (tuned and tuned != linear):
+        return None
+    compute = partial(_quantized, config, lambda name: model.merged_weight(name, stored(name)))
+    return Int8Llama(config, cached(_key(model, [folder / "config.json", *paths]), compute), stored, model, depths)
 
 
 @dataclass(frozen=True)
@@ -155,6 +162,7 @@ class Int8Llama:
         self.session = graph.session(
             [*(f"new {name}" for name in _cache_names(layers)), *dict.fromkeys(self.states.values())],
             thread_count(),
+            arena=True,
         )
 
     def get_input_embeddings(self) -> nn.Module:

@@ -83,9 +83,21 @@ def test_the_cached_weights_follow_the_lora_and_the_files(model_of, sung, tmp_pa
     shard.write_bytes(shard.read_bytes()[:-8])
     with pytest.raises(MmsongError, match="fetch them again"):
         Backend(model, TOKENS)
-    model_of(intermediate_size=96)
-    with pytest.raises(MmsongError, match="is not the language model"):
-        Backend(model, TOKENS)
+    for other in ({"intermediate_size": 96}, {"num_hidden_layers": 2}):
+        model_of(**other)
+        with pytest.raises(MmsongError, match="is not the language model"):
+            Backend(model, TOKENS)
+
+
+def test_torch_has_one_thread_while_int8_layers_work(model_of, sung, monkeypatch):
+    model, counts = model_of(), []
+    plain, fast = Backend(model), Backend(model, TOKENS)
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    results(plain, sung)
+    assert not counts
+    results(fast, sung)
+    assert (counts[0], counts[-1]) == (1, 3)
 
 
 def test_writing_with_a_llama_imports_neither_transformers_nor_peft(model_of, tmp_path, tune):
