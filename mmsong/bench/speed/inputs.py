@@ -5,6 +5,7 @@ import string
 
 import torch
 
+from mmsong.corpora.songbook import FOLDER
 from mmsong.formats import text
 from mmsong.melody import MelodyConfig, MelodyModel
 from mmsong.song import Key, Meter, Note, Song, Tempo, Track
@@ -32,6 +33,14 @@ def lyric(count: int) -> str:
     lines, size = verse(count).splitlines(), count // 4
     first, chorus, second = ("\n".join(lines[start : start + size]) for start in (0, size, 2 * size))
     return f"[Verse 1]\n{first}\n\n[Chorus]\n{chorus}\n\n[Verse 2]\n{second}\n\n[Chorus]\n{chorus}\n"
+
+
+def songbook(language: str, count: int) -> str:
+    """Return the first `count` different lines of a songbook file, in sections of four: verse and chorus by turns."""
+    rows = (FOLDER / language / "a03.txt").read_text("utf-8").splitlines()
+    lines = list(dict.fromkeys(row for row in rows if row and not row.startswith(("about:", "style:", "["))))
+    sections = ("\n".join(lines[start : min(start + 4, count)]) for start in range(0, count, 4))
+    return "\n\n".join(f"[{('Verse', 'Chorus')[number % 2]}]\n{x}" for number, x in enumerate(sections))
 
 
 def sung(words: str, tracks: int = 0) -> Song:

@@ -3,9 +3,10 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean, median
 from typing import Any
 
 import torch
@@ -13,7 +14,8 @@ from transformers import AutoModelForCausalLM
 
 from mmsong import formats, languages
 from mmsong.bench.speed import baselines, inputs
-from mmsong.bench.speed.timing import in_turn, process, seconds
+from mmsong.bench.speed.studio import Studio
+from mmsong.bench.speed.timing import bandwidth, busy_neighbour, in_turn, process, seconds
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
 from mmsong.lyrics.base_lm import fetch
@@ -22,27 +24,36 @@ from mmsong.melody import MelodyModel, MelodyWriter
 from mmsong.melody.inputs import examples
 from mmsong.modeling.folder import quiet
 from mmsong.song import Song
+from mmsong.song.serial import to_dict
 from mmsong.tokenizers import octuple
 
 
 @dataclass(frozen=True)
 class Size:
-    """The lines of a whole song, of a usual lyric and of a short one; the takes; the padding; the rounds of timing."""
+    """The lines of each input, the number of takes, the tokens that training pads to, and the rounds of timing.
+
+    `song` has about 1,000 tokens and `lyric` is a usual one. `short` is a tenth of the long lyric. Every call is timed
+    on a `small` and a `large` song.
+    """
 
     song: int
     lyric: int
     short: int
+    small: int
+    large: int
     takes: int
     padded: int
     rounds: int
 
 
-SIZES = {"quick": Size(6, 4, 4, 4, 512, 1), "full": Size(26, 16, 20, 16, 2048, 3)}
+SIZES = {"quick": Size(6, 4, 4, 4, 8, 4, 512, 1), "full": Size(26, 16, 20, 4, 32, 16, 2048, 3)}
+_MOST_MEMORY = 2e9
+_MMSONG = ("-m", "mmsong")
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Two figures in seconds or bytes, shown in `unit`. `traffic` is the bytes that our work must read, if known.
+    """Two figures in seconds or bytes, shown in `unit`. `limit` is the seconds that our work must spend reading memory.
 
     `aim` is how many times faster ours should be; with `cost`, how many times the baseline it may be.
     """
@@ -54,20 +65,22 @@ class Pair:
     aim: float | None
     unit: str = "s"
     cost: bool = False
-    traffic: float = 0
+    limit: float = 0
+    note: str = ""
 
 
 def song(systems: Systems, size: Size) -> Iterator[Pair]:
     """Time a whole song at the paper's size, against reading the prefix anew for every token."""
-    writer, words = _paper_writer(systems), inputs.verse(size.song)
-    for decoding, aim in (("paper", 40), ("default", None)):
+    writer, words, rate = _paper_writer(systems), inputs.verse(size.song), bandwidth()
+    for decoding, aim in (("paper", 60), ("default", 30)):
         time, [written] = _timed_songs(partial(writer.takes, words, 1, seed=systems.options.seed, decoding=decoding))
         tokens = len(writer.model.tokenizer.encode(written))
-        work = f"a song of {tokens:,} tokens, paper-size model, {decoding} decoding"
-        traffic = _traffic(writer.model, [written]) * (decoding == "paper")
-        yield Pair(
-            work, "one sample with no cache", time, baselines.uncached(writer.model, tokens), aim, traffic=traffic
-        )
+        work = f"a song of {tokens:,} tokens, {decoding} decoding"
+        pair = Pair(work, "one sample with no cache", time, baselines.uncached(writer.model, tokens), aim)
+        if decoding == "paper":
+            note = f"Memory is read at {rate / 1e9:.1f} GB/s."
+            pair = replace(pair, limit=_traffic(writer.model, tokens) / rate, note=note)
+        yield pair
 
 
 def takes(systems: Systems, size: Size) -> Iterator[Pair]:
@@ -80,19 +93,73 @@ def takes(systems: Systems, size: Size) -> Iterator[Pair]:
         together, songs = _timed_songs(partial(write, size.takes, seed=seed))
         apart = [_timed_songs(partial(write, 1, seed=seed + take)) for take in range(size.takes)]
         same = sum(alone == [take] for (_, alone), take in zip(apart, songs, strict=True))
-        systems.notes.append(f"With the {name} model, {same} of {size.takes} takes are what their seeds give alone.")
+        note = f"With the {name} model, {same} of {size.takes} takes are what their seeds give alone."
         work = f"{size.takes} takes of {size.lyric} lines at once, {name} model, {decoding} decoding"
-        traffic = _traffic(writer.model, songs) * (decoding == "paper")
-        yield Pair(work, "one after another", together, sum(time for time, _ in apart), 4, traffic=traffic)
+        yield Pair(work, "one after another", together, sum(time for time, _ in apart), 4, note=note)
+
+
+def commands(systems: Systems, size: Size) -> Iterator[Pair]:
+    """Time whole processes, against importing transformers."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        inputs.sung(inputs.lyric(size.lyric), tracks=4).save(band := folder / "band.mid")
+        (melody, melody_line), (words, words_line) = _writing_commands(size, folder).items()
+        cases: dict[str, tuple[list[object], float]] = {
+            melody: (melody_line, 0.8),
+            words: (words_line, 3),
+            "`mmsong convert`, MIDI to MusicXML": ([*_MMSONG, "convert", band, folder / "a.xml", "--force"], 0.25),
+            "`mmsong --help`": ([*_MMSONG, "--help"], 0.1),
+        }
+        lines = [["-c", "from transformers import PreTrainedModel"], *(line for line, _ in cases.values())]
+        process(*words_line)  # The first run on a machine also quantises the language model.
+        runs = list(zip(*([process(*line) for line in lines] for _ in range(size.rounds)), strict=True))
+    against, *times = (median(run.seconds for run in each) for each in runs)
+    for (work, (_, aim)), time in zip(cases.items(), times, strict=True):
+        yield Pair(work, "importing `PreTrainedModel`", time, against, aim, cost=True)
+    yield Pair(f"memory for {words}", "2 GB", max(run.peak for run in runs[2]), _MOST_MEMORY, 1, "MB", cost=True)
+
+
+def rewrite(systems: Systems, size: Size) -> Iterator[Pair]:
+    """Time a line's new tune or new words in the studio, against writing them for the whole song."""
+    studio, words = Studio(systems), to_dict(text.parse(inputs.lyric(size.lyric)))
+    write = partial(studio.write, seed=systems.options.seed)
+    tune = write("melody", words)
+    write("words", tune, 1)
+    lines = range(1, size.lyric + 1, size.lyric // 4 + 1)  # One in each section, and in each place of a section.
+    for name, kind, whole, rounds in (("tune", "melody", words, size.rounds), ("words", "words", tune, 1)):
+        timers = (partial(seconds, partial(write, kind, *x)) for x in [[whole], *([tune, line] for line in lines)])
+        against, *times = in_turn(rounds, *timers)
+        yield Pair(f"a line's {name}", f"all {size.lyric} lines", fmean(times), against, 1 / 6, cost=True)
+
+
+def busy(systems: Systems, size: Size) -> Iterator[Pair]:
+    """Time writing beside one busy process, against the same on the idle machine."""
+    words, seed, paper = inputs.lyric(size.lyric), systems.options.seed, _paper_writer(systems)
+    write = partial(Studio(systems).write, seed=seed)
+    tune = write("melody", to_dict(text.parse(words)))
+    write("words", tune, 1)
+    with tempfile.TemporaryDirectory() as folder:
+        work: dict[str, Callable[[], object]] = {
+            f"{size.lyric} lines, paper-size model": partial(paper.write, words, seed=seed, decoding="paper"),
+            f"{size.takes} takes": partial(systems.melody.takes, words, size.takes, seed=seed),
+            **{name: partial(process, *line) for name, line in _writing_commands(size, Path(folder)).items()},
+            "a melody in the studio": partial(write, "melody", tune),
+            "a line's words in the studio": partial(write, "words", tune, 2),
+        }
+        for name, call in work.items():
+            idle = seconds(call)
+            with busy_neighbour():
+                time = seconds(call)
+            yield Pair(name, "the idle machine", time, idle, 2, cost=True)
 
 
 def length(systems: Systems, size: Size) -> Iterator[Pair]:
     """Measure what ten times the lines cost: in time for the writing, and in peak memory for the whole command."""
     texts, write = [inputs.verse(size.short * times) for times in (10, 1)], systems.melody.write
     write(texts[1], seed=0)
-    times = in_turn(size.rounds, *(partial(seconds, partial(write, x, seed=systems.options.seed)) for x in texts))
+    times = in_turn(1, *(partial(seconds, partial(write, x, seed=systems.options.seed)) for x in texts))
     with tempfile.TemporaryDirectory() as folder:
-        peaks = [process(*_melody_command(words, Path(folder)))[1] for words in texts]
+        peaks = [process(*_melody_command(words, Path(folder))).peak for words in texts]
     work, baseline = f"a lyric of {10 * size.short} lines", f"one of {size.short}"
     yield Pair(f"time for {work}", baseline, times[0], times[1], 12, cost=True)
     yield Pair(f"memory for {work}", baseline, peaks[0], peaks[1], 1.5, "MB", cost=True)
@@ -115,34 +182,14 @@ def lyrics(systems: Systems, size: Size) -> Iterator[Pair]:
     count = LyricDecoding().candidates
     baselines.generate(plain, count, 2)
     time, against = in_turn(size.rounds, ours, partial(baselines.generate, plain, count, 12))
-    work, traffic = f"lyrics, a token of {count} candidates", plain.num_parameters() / count
-    yield Pair(work, "transformers' `generate`", time, against, 1, "ms", traffic=traffic)
-
-
-def commands(systems: Systems, size: Size) -> Iterator[Pair]:
-    """Time whole processes, against importing transformers."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, words = Path(name), inputs.lyric(size.lyric)
-        inputs.sung(words, tracks=4).save(band := folder / "band.mid")
-        cases = {
-            f"`mmsong melody`, {size.lyric} lines": (_melody_command(words, folder), 2),
-            "`mmsong convert`, MIDI to MusicXML": (
-                ["-m", "mmsong", "convert", band, folder / "a.xml", "--force"],
-                0.25,
-            ),
-            "`mmsong --help`": (["-m", "mmsong", "--help"], 0.1),
-        }
-        lines = [["-c", "from transformers import PreTrainedModel"], *(line for line, _ in cases.values())]
-        against, *times = in_turn(size.rounds, *(partial(lambda line: process(*line)[0], line) for line in lines))
-    for (work, (_, aim)), time in zip(cases.items(), times, strict=True):
-        yield Pair(work, "importing `PreTrainedModel`", time, against, aim, cost=True)
+    yield Pair(f"a token of {count} candidates", "transformers' `generate`", time, against, 1, "ms")
 
 
 def training(systems: Systems, size: Size) -> Iterator[Pair]:
     """Time a step of the whole model on packed windows, against a step of a bare decoder on padded songs."""
     tune, shipped = inputs.sung(inputs.verse(size.song + size.song // 8)), systems.melody.model
-    cases = (("shipped", deepcopy(shipped), 3), ("paper-size", inputs.paper_model(shipped.config), 1))
-    for name, model, songs in cases:
+    cases = (("shipped", deepcopy(shipped), 3, size.rounds), ("paper-size", inputs.paper_model(shipped.config), 1, 1))
+    for name, model, songs, rounds in cases:
         batch = model.collate(examples(tune, model.config, model.vocabulary()) * songs)
         plain, ids = baselines.Padded(model), batch["input_ids"].view(songs, -1)
         timers = (
@@ -150,7 +197,7 @@ def training(systems: Systems, size: Size) -> Iterator[Pair]:
             baselines.stepper(plain, partial(plain, ids, size.padded)),
         )
         in_turn(1, *timers)
-        time, against = (total / ids.numel() for total in in_turn(size.rounds, *timers))
+        time, against = (total / ids.numel() for total in in_turn(rounds, *timers))
         work = f"training on songs of {ids.shape[1]:,} tokens, a token, {name} model"
         yield Pair(work, f"torch's layers padded to {size.padded:,}", time, against, 2, "ms")
 
@@ -186,15 +233,26 @@ def _timed_songs(write: Callable[[], list[Song]]) -> tuple[float, list[Song]]:
     return seconds(lambda: songs.extend(write())), songs
 
 
-def _traffic(model: MelodyModel, songs: list[Song]) -> float:
-    """Count the bytes that decoding must read: the int8 weights at each step, and each token's fp32 KV cache."""
-    config, counts = model.config, [len(model.tokenizer.encode(song)) for song in songs]
+def _traffic(model: MelodyModel, tokens: int) -> float:
+    """Count the bytes that decoding must read: for each token, the int8 weights and the fp32 KV cache so far."""
     weights = sum(x.numel() for part in (model.decoder, model.head) for x in part.parameters())
-    return (
-        weights * max(counts) + sum(n * n / 2 for n in counts) * config.num_hidden_layers * 2 * config.hidden_size * 4
-    )
+    return tokens * (weights + tokens / 2 * model.config.num_hidden_layers * 2 * model.config.hidden_size * 4)
+
+
+def _writing_commands(size: Size, folder: Path) -> dict[str, list[object]]:
+    """Return the arguments that write a usual lyric's melody, and words for a tune half as long."""
+    inputs.sung(inputs.verse(size.lyric // 2)).save(tune := folder / "tune.mid")
+    return {
+        f"`mmsong melody`, {size.lyric} lines, with chords": _melody_command(inputs.lyric(size.lyric), folder),
+        f"`mmsong lyrics`, {size.lyric // 2} lines": _command("lyrics", tune, "--about", "the sea"),
+    }
 
 
 def _melody_command(words: str, folder: Path) -> list[object]:
     (path := folder / "words.txt").write_text(words, "utf-8")
-    return ["-m", "mmsong", "melody", path, "-o", folder / "song.mid", "--force", "--seed", 0, "--device", "cpu"]
+    return _command("melody", path)
+
+
+def _command(name: str, source: Path, *options: str) -> list[object]:
+    out = source.with_name("song.mid")
+    return [*_MMSONG, name, source, *options, "-o", out, "--force", "--seed", 0, "--device", "cpu"]
