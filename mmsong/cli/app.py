@@ -1,5 +1,7 @@
 """The list of commands, and the one place where a user's mistake becomes a message."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -40,9 +42,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
     """A melody for lyrics, and lyrics for a melody."""
+    if context.invoked_subcommand in ("melody", "lyrics", "song", "studio"):
+        # Looking for garbage among torch's modules would take a sixth of a melody's time, and as much again at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """`mmsong melody`."""
 
-import gc
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -76,7 +75,6 @@ def melody(
     pattern, copied, kept, opening = map(other, (like, features, keep, continue_from))
     harmony = read_song(over, language=None) if over else None
 
-    gc.set_threshold(100_000)  # Looking for garbage among torch's modules would take a sixth of the run.
     from mmsong.melody import MelodyWriter
 
     songs = MelodyWriter.from_pretrained(model, device, adapter=adapter).takes(

@@ -74,6 +74,8 @@ def guess(text: str) -> Guess:
     leader = max(counts, key=counts.__getitem__)
     if 4 * counts[leader] >= len(words) and 4 * counts[leader] > 3 * sum(counts.values()):
         return Guess(leader)
+    if leader == "en" and 12 * counts[leader] >= len(words) and _plainly_english(set(words)):
+        return Guess(leader)
     if (romanised := languages.of_readings([text])) and not is_english(words):
         return Guess(romanised)
     return _by_statistics(tuple(words))
@@ -82,6 +84,13 @@ def guess(text: str) -> Guess:
 def is_english(words: list[str]) -> bool:
     """Tell whether every word, in lower case, is everyday English."""
     return all(frequencies("en").get(word, 0) > 3e-6 for word in words)
+
+
+def _plainly_english(words: set[str]) -> bool:
+    """Tell whether many different words are nearly all in the lexicon, which loads far sooner than the statistics."""
+    from mmsong.languages.english.lexicon import entries  # English itself imports this module.
+
+    return len(words) >= _SHORT and 25 * sum(word not in entries() for word in words) <= len(words)
 
 
 @lru_cache(maxsize=64)
