@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mmsong.errors import MmsongError
-from mmsong.lyrics import base_lm, llama
+from mmsong.lyrics import base_lm, int8_lm
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.masked_lm import is_masked
 from mmsong.lyrics.network import LyricNetwork
@@ -38,16 +38,14 @@ class Backend:
         self.model, self.lm = model, lm or (model.lm if tokens is None else _int8_copy(model))
         self.tokens = np.arange(model.config.lm_shape[0]) if tokens is None else tokens
         self.classes = (model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).astype(np.intp)
-        self.head, own = self.lm.get_output_embeddings(), isinstance(self.lm, llama.Int8Llama)
+        self.head, own = self.lm.get_output_embeddings(), isinstance(self.lm, int8_lm.Int8LM)
         if tokens is not None:
             weight = base_lm.centred(self.lm, self.head.weight.detach()[tokens].float())
             bias = None if self.head.bias is None else self.head.bias.detach()[tokens].float()
             # A few features of GPT-2's last state are hundreds of times the rest, which is too much even when rotated.
-            self.head = (
-                Int8Linear(weight, rotated=True) if own else partial(functional.linear, weight=weight, bias=bias)
-            )
-        self.read = self.lm.read if own else partial(base_lm.read, self.lm)
-        self.new_cache: Any = partial(llama.KVCache, self.lm) if own else base_lm.new_cache
+            in_fp32 = partial(functional.linear, weight=weight, bias=bias)
+            self.head = Int8Linear(weight, bias, rotated=True) if own else in_fp32
+        self.new_cache: Any = partial(int8_lm.KVCache, self.lm) if own else base_lm.new_cache
         self.is_int8 = (lm is not None or tokens is not None) and model.device.type == "cpu" and has_int8()
 
     def log_probs(self, states: Tensor, biases: Tensor) -> np.ndarray:
@@ -59,7 +57,7 @@ class Backend:
 
 def _int8_copy(model: LyricNetwork) -> Any:
     """Return the language model with its LoRA merged, and in int8 where that is possible but for its output layer."""
-    if own := llama.load(model, _DEPTHS):
+    if own := int8_lm.load(model, _DEPTHS):
         return own
     lm = model.merged_lm()
     quantize_int8(lm.base_model, rotated=True)
@@ -178,7 +176,7 @@ class TreeKVCache:
                 "Shorten `about=` or `start=`, or lower `context` in the model's config."
             )
         batch = vectors[None], cues[None], positions[None], seen[None]
-        return [states[0] for states in self.backend.read(*batch, self.cache, depths)]
+        return [states[0] for states in base_lm.read(self.lm, *batch, self.cache, depths)]
 
 
 def _shared_prefixes(

@@ -1,6 +1,6 @@
 """The causal language model under the lyric head: loading or building one, running it, and finding its LoRA layers.
 
-transformers takes seconds to import, and `llama` writes without it, so each function imports what it needs.
+transformers takes seconds to import, and `int8_lm` writes without it, so each function imports what it needs.
 """
 
 import inspect
@@ -125,13 +125,28 @@ def read(
     """
     first, *deeper = cues.split(inputs.shape[-1], -1)
     inputs = inputs + first
-    if masked := is_masked(model):
-        inputs, positions, seen = with_masks(model, inputs, first, positions, seen)
+    run = getattr(model, "run_layers", partial(_run_layers, model))  # An `Int8LM` has its own.
+    if not is_masked(model):
+        return run(inputs, deeper, positions, seen, past, depths)
+    inputs, positions, seen = with_masks(model, inputs, first, positions, seen)
+    last, *inner = run(inputs, [cue.repeat_interleave(2, 1) for cue in deeper], positions, seen, past, depths)
+    return [last[:, 1::2], *(x[:, ::2] for x in inner)]
+
+
+def _run_layers(
+    model: Any,
+    inputs: Tensor,
+    cues: Sequence[Tensor],
+    positions: Tensor,
+    seen: Tensor,
+    past: Any,
+    depths: Sequence[float],
+) -> list[Tensor]:
     with _RUNNING, ExitStack() as hooks:
-        for number, cue in enumerate(deeper):
+        for number, cue in enumerate(cues):
             layers = next(x for x in model.base_model.modules() if isinstance(x, nn.ModuleList))
-            add = partial(_add_cue, cue.repeat_interleave(1 + masked, 1))
-            hooks.enter_context(layers[cued_layers(len(layers), len(deeper))[number]].register_forward_pre_hook(add))
+            layer = layers[cued_layers(len(layers), len(cues))[number]]
+            hooks.enter_context(layer.register_forward_pre_hook(partial(_add_cue, cue)))
         output = model.base_model(
             inputs_embeds=inputs,
             position_ids=positions,
@@ -140,9 +155,8 @@ def read(
             **{_cache_argument(model.base_model.__class__): past, "use_cache": past is not None},
         )
     inner = [output.hidden_states[layer_at(len(output.hidden_states) - 1, depth)] for depth in depths]
-    if masked:
-        return [model.cls.predictions.transform(output.last_hidden_state[:, 1::2]), *(x[:, ::2] for x in inner)]
-    return [output.last_hidden_state, *inner]
+    last = output.last_hidden_state
+    return [model.cls.predictions.transform(last) if is_masked(model) else last, *inner]
 
 
 def cued_layers(layers: int, cues: int) -> list[int]:

@@ -12,6 +12,8 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+MASK = "[MASK]"
+
 
 def masked_settings(folder: Path) -> dict[str, Any]:
     """Return the keyword with which a folder's BERT loads as a decoder, or none for any other model."""
@@ -20,7 +22,7 @@ def masked_settings(folder: Path) -> dict[str, Any]:
         return {}
     from transformers import BertConfig
 
-    mask = Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id("[MASK]")
+    mask = Tokenizer.from_file(str(folder / "tokenizer.json")).token_to_id(MASK)
     return {
         "config": BertConfig(
             **settings | {"is_decoder": True, "mask_token_id": mask, "attention_probs_dropout_prob": 0.0}

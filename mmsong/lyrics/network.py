@@ -131,13 +131,13 @@ class LyricNetwork(Network):
         for name in self._lora_pairs():
             layer = lm.get_submodule(name)
             weight = layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
-            weight.copy_(self.merged_weight(f"{name}.weight", weight))
+            weight.copy_(self.merged_weight(name, weight))
         return lm
 
     @torch.no_grad()
     def merged_weight(self, name: str, weight: Tensor) -> Tensor:
-        """Return a tensor of the language model in fp32, with any LoRA merged in. A matrix is (outputs, inputs)."""
-        if (key := name.removesuffix(".weight").replace(".", "-")) not in self.lora:
+        """Return the weight (outputs, inputs) of a layer of the language model in fp32, with any LoRA merged in."""
+        if (key := name.replace(".", "-")) not in self.lora:
             return weight.float()
         down, up = (layer.weight.float() for layer in cast(Any, self.lora[key]))
         if weight.shape != (len(up), down.shape[1]):

@@ -9,7 +9,6 @@ layers are *rotated*: a Hadamard matrix mixes each block of inputs, and the weig
 
 import logging
 import math
-from collections.abc import Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple, TypeVar
 
@@ -52,7 +51,7 @@ def weight_limit() -> int:
     try:
         for limit in (127, 64):
             graph, weight = Graph(), Int8Weight((limit * signs.T).astype(np.int8), np.ones(len(signs), np.float32))
-            run = graph.session(int8_products(graph, graph.input("x"), [weight])).run
+            run = graph.session([int8_product(graph, graph.input("x"), weight)]).run
             if all(np.allclose(run(None, {"x": x})[0], limit * x @ signs.T, atol=0.1) for x in (signs[:1], signs)):
                 return limit
         cause = "its results are wrong"
@@ -77,20 +76,17 @@ def quantize_weight(weight: Tensor, *, rotated: bool = False) -> Int8Weight:
     return Int8Weight((columns / scales).round_().to(torch.int8).contiguous().numpy(), scales.numpy())
 
 
-def int8_products(graph: Graph, x: str, weights: Sequence[Int8Weight], *, rotated: bool = False) -> list[str]:
-    """Add the nodes that quantise `x` once, and multiply it by each matrix. Return the names of the fp32 results."""
+def int8_product(graph: Graph, x: str, weight: Int8Weight, *, rotated: bool = False) -> str:
+    """Add the nodes that quantise `x` and multiply it by a matrix. Return the name of the fp32 result."""
     if rotated:
-        rotation = _rotation(len(weights[0].integers))
+        rotation = _rotation(len(weight.integers))
         blocks = graph.add("Reshape", x, np.int64([-1, len(rotation)]))
         x = graph.add("Reshape", graph.add("MatMul", blocks, rotation), graph.add("Shape", x))
     # A row of zeros rounds to any bytes at all, which its scale of 0 then cancels.
     largest = graph.add("ReduceMax", graph.add("Abs", x), axes=[-1])
     rows = graph.add("QuantizeLinear", graph.add("Div", x, largest), _STEP, _ZERO)
-    products = (
-        graph.add("com.microsoft.MatMulIntegerToFloat", rows, integers, _STEP, scales, _ZERO)
-        for integers, scales in weights
-    )
-    return [graph.add("Mul", product, largest) for product in products]
+    product = graph.add("com.microsoft.MatMulIntegerToFloat", rows, weight.integers, _STEP, weight.scales, _ZERO)
+    return graph.add("Mul", product, largest)
 
 
 class Int8Linear(nn.Module):
@@ -100,7 +96,7 @@ class Int8Linear(nn.Module):
         super().__init__()
         self.out_features, self.in_features = weight.shape
         graph = Graph()
-        (y,) = int8_products(graph, graph.input("x"), [quantize_weight(weight, rotated=rotated)], rotated=rotated)
+        y = int8_product(graph, graph.input("x"), quantize_weight(weight, rotated=rotated), rotated=rotated)
         self._outputs = [y if bias is None else graph.add("Add", y, bias.detach().numpy())]
         threads = min(thread_count(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
         self._run = graph.session(self._outputs, threads).run

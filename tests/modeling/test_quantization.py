@@ -62,12 +62,12 @@ def test_small_layers_other_types_and_other_devices_are_left_alone():
 
 @pytest.mark.parametrize(("largest", "limit"), [(64, 64), (10, 0)])
 def test_a_kernel_that_saturates_gets_smaller_weights_or_is_not_used(largest, limit, monkeypatch, untested_machine):
-    products = quantization.int8_products
+    product = quantization.int8_product
 
-    def saturating(graph, x, weights):
-        return products(graph, x, [(integers.clip(-largest, largest), scales) for integers, scales in weights])
+    def saturating(graph, x, weight):
+        return product(graph, x, weight._replace(integers=weight.integers.clip(-largest, largest)))
 
-    monkeypatch.setattr(quantization, "int8_products", saturating)
+    monkeypatch.setattr(quantization, "int8_product", saturating)
     assert quantization.weight_limit() == limit
     if limit:
         assert abs(quantization.quantize_weight(torch.randn(9, 9)).integers).max() == limit

@@ -1,22 +1,22 @@
-import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 import torch
+from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from mmsong import MmsongError
-from mmsong.lyrics import llama
+from mmsong.lyrics import int8_lm
 from mmsong.lyrics.backend import Backend, TreeKVCache
 
 SIZES = {"hidden_size": 192, "intermediate_size": 80, "num_hidden_layers": 3, "num_attention_heads": 6}
-SIZES |= {"num_key_value_heads": 2, "vocab_size": 320, "initializer_range": 0.06, "pad_token_id": 0}
+SIZES |= {"num_key_value_heads": 2, "vocab_size": 321, "initializer_range": 0.06, "pad_token_id": 0}
 GRANITE = {"logits_scaling": 2.0, "embedding_multiplier": 3.0, "residual_multiplier": 0.4, "attention_multiplier": 0.3}
 HYBRID = {"layer_types": ["attention"] * 3, "num_local_experts": 0, "shared_intermediate_size": 64}
 HYBRID |= {"position_embedding_type": "rope", "tie_word_embeddings": True}
-TOKENS = np.arange(320)
+TOKENS = np.arange(321)
 
 
 @pytest.fixture
@@ -25,9 +25,11 @@ def model_of(tiny_gpt2, make_model, tmp_path, tune):
         torch.manual_seed(0)
         lm = AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, **SIZES | settings))
         for weight in (x for x in lm.parameters() if x.ndim == 1):
-            torch.nn.init.uniform_(weight, 0.5, 1.5)
+            torch.nn.init.normal_(weight, float(weight.detach().mean()), 0.2)
         lm.bfloat16().save_pretrained(tmp_path / kind, max_shard_size="500KB")
-        shutil.copy(f"{tiny_gpt2}/tokenizer.json", tmp_path / kind)
+        tokenizer = Tokenizer.from_file(f"{tiny_gpt2}/tokenizer.json")
+        tokenizer.add_special_tokens(["[MASK]"])
+        tokenizer.save(str(tmp_path / kind / "tokenizer.json"))
         model = make_model(tune("The river keeps the moon"), language_model=str(tmp_path / kind), deep_cues=2)
         for _, up in model.lora.values():
             up.weight.data /= 8
@@ -50,13 +52,13 @@ def assert_close(ours, theirs):
 
 
 @pytest.mark.parametrize(
-    ("kind", "settings"), [("llama", {}), ("granite", GRANITE), ("granitemoehybrid", GRANITE | HYBRID)]
+    ("kind", "settings"), [("llama", {}), ("granite", GRANITE), ("granitemoehybrid", GRANITE | HYBRID), ("bert", {})]
 )
 def test_the_graph_computes_what_transformers_does(kind, settings, model_of, sung, monkeypatch):
-    monkeypatch.setattr(llama, "_FIRST_ROOM", 1)
+    monkeypatch.setattr(int8_lm, "_FIRST_ROOM", 1)
     model = model_of(kind, **settings)
     expected, backend = results(Backend(model), sung), Backend(model, TOKENS)
-    assert isinstance(backend.lm, llama.Int8Llama)
+    assert isinstance(backend.lm, int8_lm.Int8LM)
     for each in (backend, Backend(model, lm=backend.lm), Backend(model.adaptable(), TOKENS)):
         assert_close(results(each, sung), expected)
 
@@ -67,13 +69,13 @@ def test_the_graph_computes_what_transformers_does(kind, settings, model_of, sun
 def test_transformers_runs_what_the_graph_lacks(settings, model_of, sung):
     model = model_of(**settings)
     backend = Backend(model, TOKENS)
-    assert not isinstance(backend.lm, llama.Int8Llama)
+    assert not isinstance(backend.lm, int8_lm.Int8LM)
     assert_close(results(backend, sung), results(Backend(model), sung))
 
 
 def test_the_cached_weights_follow_the_lora_and_the_files(model_of, sung, tmp_path, monkeypatch):
-    model, calls, quantized = model_of(), [], llama._quantized
-    monkeypatch.setattr(llama, "_quantized", lambda *given: calls.append(1) or quantized(*given))
+    model, calls, quantized = model_of(), [], int8_lm._quantized
+    monkeypatch.setattr(int8_lm, "_quantized", lambda *given: calls.append(1) or quantized(*given))
     np.testing.assert_equal(results(Backend(model, TOKENS), sung), results(Backend(model, TOKENS), sung))
     assert len(calls) == 1
     next(model.lora.parameters()).data += 1
