@@ -44,7 +44,7 @@ def load(model: LyricNetwork, depths: Sequence[float]) -> "Int8LM | None":
         return None
     if model.config.lm_config:
         config, own = read_architecture(model.lm.config.to_dict()), model.lm.state_dict().__getitem__
-        return config and Int8LM(config, own, _quantized(config, own, model), model.config.deep_cues, depths)
+        return Int8LM(config, own, _quantized(config, own, model), model.config.deep_cues, depths) if config else None
     folder = base_lm.fetch(str(model.config.language_model))
     mask = {"mask_token_id": model.tokenizer.base.token_to_id(MASK)}
     with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError):

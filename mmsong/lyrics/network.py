@@ -126,7 +126,7 @@ class LyricNetwork(Network):
     def merged_lm(self) -> Any:
         """Return a copy of the language model with the LoRA weights merged in."""
         if self.config.lm_config:
-            return deepcopy(self.language_model).eval()
+            return deepcopy(self.lm).eval()
         lm = self._load().to(self.device).requires_grad_(False)
         for name in self._lora_pairs():
             layer = lm.get_submodule(name)

@@ -9,7 +9,7 @@ layers are *rotated*: a Hadamard matrix mixes each block of inputs, and the weig
 
 import logging
 import math
-from functools import cache, reduce
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -90,15 +90,17 @@ def int8_product(graph: Graph, x: str, weight: Int8Weight, *, rotated: bool = Fa
 
 
 class Int8Linear(nn.Module):
-    """A linear layer with int8 weights and inputs. It takes its number of threads from torch's when it is made."""
+    """A linear layer with int8 weights and inputs. By default, its size and torch's setting give it its `threads`."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None, *, rotated: bool = False) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None = None, *, rotated: bool = False, threads: int | None = None
+    ) -> None:
         super().__init__()
         self.out_features, self.in_features = weight.shape
         graph = Graph()
         y = int8_product(graph, graph.input("x"), quantize_weight(weight, rotated=rotated), rotated=rotated)
         self._outputs = [y if bias is None else graph.add("Add", y, bias.detach().numpy())]
-        threads = min(thread_count(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
+        threads = threads or min(thread_count(), _MOST_THREADS, max(1, weight.numel() // _WEIGHTS_A_THREAD))
         self._run = graph.session(self._outputs, threads).run
 
     def forward(self, x: Tensor) -> Tensor:
@@ -115,7 +117,7 @@ def _can_quantize(weight: Tensor) -> bool:
     return weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST and has_int8()
 
 
-def quantize_int8(module: Model, *, rotated: bool = False) -> Model:
+def quantize_int8(module: Model, *, rotated: bool = False, threads: int | None = None) -> Model:
     """Swap the `Linear` and `Conv1D` layers within a module for int8 ones, in place, where they gain by it.
 
     The module is then for inference only, and cannot be saved, copied or moved. Merge any LoRA first.
@@ -125,13 +127,14 @@ def quantize_int8(module: Model, *, rotated: bool = False) -> Model:
         for name, layer in parent.named_children():
             if ((transposed := is_transposed(layer)) or isinstance(layer, nn.Linear)) and _can_quantize(layer.weight):
                 weight = layer.weight.T if transposed else layer.weight
-                setattr(parent, name, Int8Linear(weight, layer.bias, rotated=rotated))
+                setattr(parent, name, Int8Linear(weight, layer.bias, rotated=rotated, threads=threads))
     return module
 
 
 @cache
 def _rotation(inputs: int) -> np.ndarray:
     """Return the Hadamard matrix, which is its own inverse, for the largest block that divides a layer's inputs."""
-    size = math.gcd(inputs, BLOCK)
-    signs = reduce(np.kron, [np.array([[1, 1], [1, -1]])] * (size.bit_length() - 1), np.ones((1, 1)))
-    return (signs / math.sqrt(size)).astype(np.float32)
+    signs: np.ndarray = np.ones((1, 1))
+    while len(signs) < math.gcd(inputs, BLOCK):
+        signs = np.block([[signs, signs], [signs, -signs]])
+    return (signs / math.sqrt(len(signs))).astype(np.float32)

@@ -23,13 +23,12 @@ def untested_machine():
 
 @pytest.mark.parametrize("threads", [1, 2])
 @torch.no_grad()
-def test_an_int8_layer_is_close_at_any_scale_and_each_row_stands_alone(threads, monkeypatch):
+def test_an_int8_layer_is_close_at_any_scale_and_each_row_stands_alone(threads):
     torch.manual_seed(0)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     plain = nn.Linear(520, 1030)
     plain.weight[7] = 0
     x = torch.randn(5, 13, 520) * torch.tensor([0, 1e-3, 1, 1, 1e3])[:, None, None]
-    layer = quantize_int8(nn.Sequential(plain))[0]
+    layer = quantize_int8(nn.Sequential(plain), threads=threads)[0]
     assert isinstance(layer, Int8Linear)
     assert ((layer(x) - plain(x)).norm(dim=-1) <= 0.02 * (plain(x) - plain.bias).norm(dim=-1) + 1e-9).all()
     assert torch.equal(layer(x)[2, 1], layer(x[2, 1]))
