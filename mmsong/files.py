@@ -15,7 +15,7 @@ _LONGEST_NAME = 255
 
 
 def data_home() -> Path:
-    """Return the folder for fetched and prepared corpora: `$MMSONG_HOME`, else `~/.cache/mmsong`."""
+    """Return the folder for corpora and cached weights: `$MMSONG_HOME`, else `~/.cache/mmsong`."""
     return Path(os.environ.get("MMSONG_HOME") or "~/.cache/mmsong").expanduser()
 
 

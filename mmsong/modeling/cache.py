@@ -67,8 +67,8 @@ def _checksum(arrays: Arrays) -> dict[str, str]:
 
 
 def _prune(folder: Path) -> None:
-    """Make room for one more file. The remains of a write that was killed count as files."""
+    """Make room for one more file. What a killed write left, ours or safetensors' own, counts as a file."""
     with suppress(OSError):
-        files = [*folder.glob("?" * 32 + ".safetensors"), *folder.glob(".*.partial")]
+        files = [*folder.glob("?" * 32 + ".safetensors"), *folder.glob(".*.partial"), *folder.glob(".tmp*")]
         for old in sorted(files, key=lambda path: path.stat().st_mtime, reverse=True)[KEPT - 1 :]:
             old.unlink()

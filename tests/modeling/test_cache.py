@@ -52,13 +52,14 @@ def test_a_folder_that_cannot_be_made_only_costs_time(computed):
     assert [computed(b"a"), computed(b"a")] == [True, True]
 
 
-def test_a_full_disk_leaves_nothing_behind(computed, monkeypatch):
-    def fill(_, path, __):
-        path.write_bytes(b"half")
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(cache, "save_file", fill)
-    assert computed(b"a")
+def test_a_write_that_runs_out_of_room_leaves_nothing_behind(computed):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        assert computed(b"a")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not files()
 
 
