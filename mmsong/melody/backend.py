@@ -21,7 +21,7 @@ from mmsong.melody.decoding import EVERYONE, DecodeRequest, Job
 from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
 from mmsong.melody.network import Conditioning, MelodyNetwork
 from mmsong.modeling.quantization import quantize_int8
-from mmsong.modeling.threads import in_parallel, thread_count
+from mmsong.modeling.threads import side_by_side, thread_count
 from mmsong.song import Song
 from mmsong.song.sections import match_lines
 
@@ -31,8 +31,8 @@ MAX_BATCH = 16
 """The most takes in one pass. Each has a cache, so this bounds the memory."""
 _SPARE = 2048
 """A cache's room for candidates, in tokens. Only a line that needs more makes it grow. Unused room is never touched."""
-_READS_A_THREAD = 2**18
-"""The least attention that is worth waking a thread for, in numbers of the keys that a layer reads."""
+_SHARED_HEADS, _SHARED_TAKES = 2**19, 2**20
+"""The least `_attention_work` for which a second thread is woken: in each layer for one take, or once for several."""
 _QUERIES_A_READ = 4
 """How many queries' arithmetic takes as long as reading the keys once."""
 
@@ -75,7 +75,9 @@ class KVCache:
 def int8_copy(model: MelodyNetwork) -> MelodyNetwork:
     """Return an int8 copy of the model for inference. It shares the weights that are not quantised."""
     copy = deepcopy(model, {id(shared): shared for shared in (*model.parameters(), model.tokenizer, model.config)})
-    copy.set_submodule("head", quantize_int8(nn.ModuleList([copy.decoder, copy.head]))[1])
+    encoders = [copy.lyric_encoder.stack] if "meaning" in model.config.conditions else []
+    # A pass has so few rows that waking a thread for each product would cost more than it saves.
+    copy.set_submodule("head", quantize_int8(nn.ModuleList([copy.head, copy.decoder, *encoders]), threads=1)[0])
     return copy
 
 
@@ -99,9 +101,9 @@ def run(
     """Run the jobs to their ends, at most `MAX_BATCH` at a time, and return their results in order."""
 
     def answer(requests: list[DecodeRequest]) -> list[list[Answer]]:
-        return _answers(_forward(model, conditioning, requests, pool), requests, temperature, top_p)
+        return _answers(_forward(model, conditioning, requests, helper), requests, temperature, top_p)
 
-    with ThreadPoolExecutor(thread_count()) as pool:
+    with ThreadPoolExecutor(1) as helper:
         return _run(jobs, answer)
 
 
@@ -134,28 +136,46 @@ def _answers(scores: np.ndarray, requests: list[DecodeRequest], temperature: flo
 
 
 def _forward(
-    model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest], pool: Executor
+    model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest], helper: Executor
 ) -> np.ndarray:
-    """Return the log-probabilities (tokens, vocabulary) after every token of the requests."""
+    """Return the log-probabilities (tokens, vocabulary) after every token of the requests.
+
+    If the work is large, the helper's thread takes half of the takes, or half of a lone take's heads.
+    """
+    work = _attention_work(model, requests) if conditioning.table.is_cpu and thread_count() > 1 else 0
+    if len(requests) == 1:
+        return _pass(model, conditioning, requests, helper if work >= _SHARED_HEADS else None)
+    if work < _SHARED_TAKES:
+        return _pass(model, conditioning, requests)
+    halves = requests[: len(requests) // 2], requests[len(requests) // 2 :]
+    return np.concatenate(side_by_side(helper, *(partial(_pass, model, conditioning, half) for half in halves)))
+
+
+def _attention_work(model: MelodyNetwork, requests: list[DecodeRequest]) -> int:
+    """Estimate the time of a layer's attention, as how many numbers of its keys could be read in that time."""
+    return sum(len(x.cache) * (1 + len(x.owners) // _QUERIES_A_READ) for x in requests) * model.decoder.size
+
+
+@torch.inference_mode()
+def _pass(
+    model: MelodyNetwork, conditioning: Conditioning, requests: list[DecodeRequest], helper: Executor | None = None
+) -> np.ndarray:
     counts, device = [len(request.owners) for request in requests], conditioning.table.device
     layers = list(zip(*(request.cache.extend(request.owners) for request in requests), strict=True))
-    reads = sum(len(x.cache) * (1 + len(x.owners) // _QUERIES_A_READ) for x in requests) * model.decoder.size
-    threads = min(thread_count(), 1 + reads // _READS_A_THREAD) if device.type == "cpu" else 1
+
+    def attend_one(q: Tensor, new: Tensor, views: tuple[Tensor, Tensor, Tensor, Tensor]) -> Tensor:
+        room, keys, values, mask = views
+        room.copy_(new)
+        if not helper:
+            return scaled_dot_product_attention(q, keys, values, mask)
+        halves = zip(q.tensor_split(2, 1), keys.tensor_split(2, 1), values.tensor_split(2, 1), strict=True)
+        return torch.cat(side_by_side(helper, *(partial(scaled_dot_product_attention, *x, mask) for x in halves)), 1)
 
     def attend(layer: int, q: Tensor, k: Tensor, v: Tensor, _: float) -> Tensor:
-        if len(requests) > 1:  # Threads share the takes, or else the heads.
-            parts, axis = [], 2
-            queried, added = (x.split_with_sizes(counts, 2) for x in (q, torch.cat([k, v])))
-            for queries, new, (room, *held) in zip(queried, added, layers[layer], strict=True):
-                room.copy_(new)
-                parts.append((queries, *held))
-        else:
-            [(room, keys, values, mask)] = layers[layer]
-            room.copy_(torch.cat([k, v]))
-            if threads == 1:
-                return scaled_dot_product_attention(q, keys, values, mask)
-            parts, axis = [(*x, mask) for x in zip(*(x.chunk(threads, 1) for x in (q, keys, values)), strict=True)], 1
-        return torch.cat(in_parallel([partial(scaled_dot_product_attention, *x) for x in parts], pool, threads), axis)
+        if len(requests) == 1:
+            return attend_one(q, torch.cat([k, v]), layers[layer][0])
+        queries, new = (x.split_with_sizes(counts, 2) for x in (q, torch.cat([k, v])))
+        return torch.cat(list(map(attend_one, queries, new, layers[layer])), 2)
 
     inputs = torch.from_numpy(np.concatenate([request.inputs for request in requests])).to(device)
     added = model.embed_conditions(conditioning, inputs[:, 5:], inputs[:, 2], inputs[:, 3:5])

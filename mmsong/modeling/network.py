@@ -121,7 +121,7 @@ def check_weights(faults: Mapping[str, Collection[Any]]) -> None:
 @contextmanager
 def loading(source: Source, *others: type[Exception]) -> Iterator[None]:
     """Turn the errors of a damaged model folder, and any `others`, into one that names the cause and the cure."""
-    expected = (OSError, ValueError, TypeError, SafetensorError, *others)
+    expected: tuple[type[Exception], ...] = (OSError, ValueError, TypeError, SafetensorError, *others)
     try:
         yield
     except expected as error:

@@ -46,7 +46,7 @@ def weight_limit() -> int:
 
     It is 127, but 64 on x86 without VNNI, where each pair of products is summed in 16 bits.
     """
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (70, 64))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (70, 64))
     signs[0] = 1
     try:
         for limit in (127, 64):
@@ -80,7 +80,7 @@ def int8_product(graph: Graph, x: str, weight: Int8Weight, *, rotated: bool = Fa
     """Add the nodes that quantise `x` and multiply it by a matrix. Return the name of the fp32 result."""
     if rotated:
         rotation = _rotation(len(weight.integers))
-        blocks = graph.add("Reshape", x, np.int64([-1, len(rotation)]))
+        blocks = graph.add("Reshape", x, np.array([-1, len(rotation)], np.int64))
         x = graph.add("Reshape", graph.add("MatMul", blocks, rotation), graph.add("Shape", x))
     # A row of zeros rounds to any bytes at all, which its scale of 0 then cancels.
     largest = graph.add("ReduceMax", graph.add("Abs", x), axes=[-1])

@@ -7,7 +7,7 @@ import torch
 
 from mmsong import MelodyWriter, MmsongError
 from mmsong.melody import backend
-from mmsong.modeling.threads import in_parallel, one_torch_thread, thread_count
+from mmsong.modeling.threads import one_torch_thread, side_by_side, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -26,22 +26,27 @@ def test_a_writer_holds_torch_to_one_thread_and_then_restores_the_setting():
     assert (seen, torch.get_num_threads()) == ([(1, 2)], 2)
 
 
-def test_a_thread_that_starts_meanwhile_still_knows_the_setting():
+def test_the_setting_survives_nesting_and_threads_that_start_meanwhile():
     with one_torch_thread(), ThreadPoolExecutor(1) as pool:
         assert pool.submit(one_torch_thread()(thread_count)).result() == 2
+        assert (one_torch_thread()(thread_count)(), torch.get_num_threads()) == (2, 1)
     assert torch.get_num_threads() == 2
 
 
-def test_calls_run_side_by_side_and_keep_their_order():
+def test_two_calls_run_side_by_side_unless_the_helper_is_busy():
     both = threading.Barrier(2, timeout=30)
-    with ThreadPoolExecutor(1) as pool:
-        assert in_parallel([lambda n=n: (both.wait(), n)[1] for n in range(4)], pool, 2) == [0, 1, 2, 3]
+    with ThreadPoolExecutor(1) as helper:
+        assert side_by_side(helper, lambda: (both.wait(), 1)[1], lambda: (both.wait(), 2)[1]) == [1, 2]
+        helper.submit(both.wait)
+        assert side_by_side(helper, threading.get_ident, threading.get_ident) == [threading.get_ident()] * 2
+        both.wait()
 
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_a_song_depends_neither_on_threads_nor_on_the_room_in_its_cache(monkeypatch, count):
-    writer, words = MelodyWriter(tiny.melody_model(max_tokens=40)), "Carry me home\nOver the sea"
+    writer, words = MelodyWriter.from_pretrained(), "Carry me home\nOver the sea"
     expected = writer.takes(words, count, seed=3)
-    monkeypatch.setattr(backend, "_READS_A_THREAD", 1)
-    monkeypatch.setattr(backend, "_SPARE", 0)
+    monkeypatch.setattr(backend, "_SHARED_HEADS", 1)
+    monkeypatch.setattr(backend, "_SHARED_TAKES", 1)
+    monkeypatch.setattr(backend, "_SPARE", -writer.model.config.max_tokens)
     assert writer.takes(words, count, seed=3) == expected

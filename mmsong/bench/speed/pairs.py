@@ -110,7 +110,10 @@ def commands(systems: Systems, size: Size) -> Iterator[Pair]:
             "`mmsong convert`, MIDI to MusicXML": ([*_MMSONG, "convert", band, folder / "a.xml", "--force"], 0.25),
             "`mmsong --help`": ([*_MMSONG, "--help"], 0.1),
         }
-        lines = [["-c", "from transformers import PreTrainedModel"], *(line for line, _ in cases.values())]
+        lines: list[list[object]] = [
+            ["-c", "from transformers import PreTrainedModel"],
+            *(line for line, _ in cases.values()),
+        ]
         process(*words_line)  # The first run on a machine also quantises the language model.
         runs = list(zip(*([process(*line) for line in lines] for _ in range(size.rounds)), strict=True))
     against, *times = (median(run.seconds for run in each) for each in runs)
@@ -127,8 +130,8 @@ def rewrite(systems: Systems, size: Size) -> Iterator[Pair]:
     write("words", tune, 1)
     lines = range(1, size.lyric + 1, size.lyric // 4 + 1)  # One in each section, and in each place of a section.
     for name, kind, whole, rounds in (("tune", "melody", words, size.rounds), ("words", "words", tune, 1)):
-        timers = (partial(seconds, partial(write, kind, *x)) for x in [[whole], *([tune, line] for line in lines)])
-        against, *times = in_turn(rounds, *timers)
+        calls = [partial(write, kind, whole), *(partial(write, kind, tune, line) for line in lines)]
+        against, *times = in_turn(rounds, *(partial(seconds, call) for call in calls))
         yield Pair(f"a line's {name}", f"all {size.lyric} lines", fmean(times), against, 1 / 6, cost=True)
 
 
