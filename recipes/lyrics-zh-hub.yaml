@@ -1,5 +1,5 @@
 # mmsong train lyrics-zh-hub
-base: lyrics-gpt2
+head: lyrics
 description: Mandarin lyrics on a base from the hub that knows Chinese, with LoRA.
 output: runs/lyrics-zh-hub
 data:
@@ -10,4 +10,4 @@ model:
   styles: {pop: 流行歌词}
   about: ，关于
   longest_copy: 5
-train: {steps: 2000, learning_rate: 3.0e-4}
+train: {steps: 2000, batch_tokens: 448, learning_rate: 3.0e-4, warmup_steps: 20, adam_beta2: 0.98, evaluations: 2}

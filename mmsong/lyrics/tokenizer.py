@@ -49,7 +49,8 @@ class LyricTokenizer:
         self.base.no_truncation()
         self.base.encode_special_tokens = True  # A user's "<|endoftext|>" is only text.
         if self.base.normalizer and "\n" not in self.base.normalizer.normalize_str("a\na"):  # As in BERT's.
-            self.base.normalizer = normalizers.Sequence([normalizers.Replace("\n", "，"), self.base.normalizer])
+            mark = "." if self.base.token_to_id("，") is None or languages.get(language).spaced else "，"
+            self.base.normalizer = normalizers.Sequence([normalizers.Replace("\n", mark), self.base.normalizer])
         self.language = language
         self.chat: tuple[list[int], list[int]] | None = None
         """The ids before and after a user's message, for an untrained chat model."""

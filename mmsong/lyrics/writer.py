@@ -242,7 +242,7 @@ class LyricWriter(Writer[LyricNetwork]):
         """
         if not 0 <= index < len(song.lines):
             raise MmsongError(f"the index is {index}, and the song has {len(song.lines)} lines. Count them from 0.")
-        model = self.model_for(song.language)
+        model = self._model(self._code(song.language))
         whole = model.passage(song, song if song.has_melody else None)
         start = context_starts([len(tune) for tune in whole.phrases], model.config.context)[index] if context else index
         known = [i for i in range(start, index) if song.lines[i].text]

@@ -17,17 +17,20 @@ from mmsong.lyrics.topic import entry_of
 from mmsong.song import Line, Song
 
 _FEW_WORDS = 1000
-"""A word must be in two songs of a style, unless that leaves the style fewer words than this."""
+"""A word must be in several songs of a style, unless that leaves the style fewer words than this."""
 _OWN_CLASSES = 56
 _RARE_CHARACTER = 4
 _TOO_COMMON_FOR_A_TOPIC = 150
 
 
 class Census:
-    """Counts of the words of some songs. A line that a song has twice counts once."""
+    """Counts of the words of some songs. A line that a song has twice counts once.
 
-    def __init__(self, songs: Iterable[Song], config: LyricConfig) -> None:
-        self.config, self.language = config, languages.get(config.language)
+    A word may be written in a style if `word_songs` of its songs have it.
+    """
+
+    def __init__(self, songs: Iterable[Song], config: LyricConfig, word_songs: int = 2) -> None:
+        self.config, self.language, self.word_songs = config, languages.get(config.language), word_songs
         self.counts, self.ends = Counter[str](), Counter[str]()
         self.spellings: dict[str, Counter[str]] = defaultdict(Counter)
         self.songs = {style: Counter[str]() for style in config.styles}
@@ -89,8 +92,8 @@ class Census:
         everyday = {word for word in common if self.language.is_plain(word)}
         own = {}
         for style, songs in self.songs.items():
-            twice = {word for word, count in songs.items() if count > 1}
-            own[style] = twice if len(twice) >= _FEW_WORDS or common else set(songs)
+            usual = {word for word, count in songs.items() if count >= self.word_songs}
+            own[style] = usual if len(usual) >= _FEW_WORDS or common else set(songs)
         if common:
             own[self.config.style] = set(filter(self.language.is_plain, own[self.config.style]))
         styles = {}

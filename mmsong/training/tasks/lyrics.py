@@ -46,6 +46,7 @@ class Settings:
     tunes: list[str] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=dict)
     most_songs: dict[str, int] = field(default_factory=dict)
+    word_songs: int = 2
     opening_only: bool = False
     validation_tokens: int = 3000
     report_tokens: int = 6000
@@ -91,7 +92,7 @@ class LyricTask(Task[Item]):
         config = self._config()
         config.check()
         config.language = self._language()
-        census = Census(self._songs("train"), config)
+        census = Census(self._songs("train"), config, self.settings.word_songs)
         earlier = LyricModel.from_pretrained(self.settings.start_from) if self.settings.start_from else None
         tokenizer = (earlier and earlier.assets.get(base_lm.TOKENIZER)) or b""
         if not tokenizer and not config.language_model:

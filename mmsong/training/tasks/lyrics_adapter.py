@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from torch import nn
 
@@ -51,7 +52,7 @@ class LyricAdapterTask(LyricTask):
         changes = {**self.recipe.model, "language": self._language()}
         self.source = Path(LyricModel.from_pretrained(self.settings.base).name_or_path)
         base = self._base(changes)
-        census = Census(self._songs("train"), base.config)
+        census = Census(self._songs("train"), base.config, self.settings.word_songs)
         assets = {LEXICON_FILE: census.lexicon(base.tokenizer, base.config.lm_shape[0]).to_bytes()}
         self.adapter = Adapter("lyrics", base.config.language, fingerprint(self.source), changes, assets)
         base = self._untrained()
@@ -66,14 +67,14 @@ class LyricAdapterTask(LyricTask):
 
     def _config(self) -> LyricConfig:
         settings, config = self.settings, super()._config()
-        own = {
+        own: dict[str, Any] = {
             "language_model": settings.base,
             "lora_rank": settings.rank,
             "tuning": "full" if settings.full else "lora",
         }
         if fixed := own.keys() & self.recipe.model.keys():
             raise MmsongError(f"model.{min(fixed)} is not this recipe's. Set task.base, task.rank or task.full.")
-        defaults = {"music": "none", "deep_cues": 2}
+        defaults: dict[str, Any] = {"music": "none", "deep_cues": 2}
         return replace(config, **own, **{key: x for key, x in defaults.items() if key not in self.recipe.model})
 
     def _base(self, changes: dict[str, object]) -> LyricModel:
