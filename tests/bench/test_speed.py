@@ -76,3 +76,17 @@ def test_padding_changes_the_baselines_work_and_not_its_loss():
 def test_no_line_of_the_long_lyric_can_borrow_a_tune():
     assert tune_sources(text.parse(inputs.verse(200), "en")) == [None] * 200
     assert len(set(inputs.verse(200).splitlines())) == 200
+
+
+def test_every_python_call_is_timed_at_both_sizes(run, monkeypatch, writer):  # noqa: F811
+    monkeypatch.setattr(Systems, "lyrics", writer)
+    monkeypatch.setattr(timing, "usage", lambda call: timing.Usage(1.0, 2.0))
+    [rows] = run("rows=python")
+    assert len(rows) > 20
+    assert all(row == {"3 lines (s)": 1, "4 lines (s)": 1, "4 lines (CPU s)": 2} for row in rows)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_large_song_has_its_lines_and_none_repeats(language):
+    lines = text.parse(inputs.songbook(language, pairs.SIZES["full"].large)).lines
+    assert len({line.text for line in lines}) == len(lines) == pairs.SIZES["full"].large
