@@ -1,11 +1,11 @@
 """A melody for lyrics, and lyrics for a melody."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mmsong import auto
 from mmsong.errors import MmsongError
 from mmsong.formats import read, write
+from mmsong.lazy import lazy_names
 from mmsong.song import Chord, Key, Line, Meter, Note, Song, Syllable, Tempo, Track
 
 if TYPE_CHECKING:
@@ -34,10 +34,4 @@ __all__ = [
 
 auto.register()
 
-_NEED_TORCH = {"LyricWriter": "mmsong.lyrics", "MelodyWriter": "mmsong.melody", "SongWriter": "mmsong.songwriter"}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _NEED_TORCH:
-        return getattr(import_module(_NEED_TORCH[name]), name)
-    raise AttributeError(f"module 'mmsong' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, LyricWriter="lyrics", MelodyWriter="melody", SongWriter="songwriter")

@@ -1,8 +1,8 @@
 """The lyric head, which writes words for a melody. `LyricModel` imports transformers, so it loads when first used."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from mmsong.lazy import lazy_names
 from mmsong.lyrics.config import DECODINGS, LyricConfig, LyricDecoding
 from mmsong.lyrics.writer import LyricWriter
 
@@ -11,8 +11,4 @@ if TYPE_CHECKING:
 
 __all__ = ["DECODINGS", "LyricConfig", "LyricDecoding", "LyricModel", "LyricWriter"]
 
-
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module(f"{__name__}.model"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, LyricModel="model")

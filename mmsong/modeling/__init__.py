@@ -3,10 +3,10 @@
 Only `folder` imports transformers, and it is imported when its classes are first used.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mmsong.generation import SHIPPED
+from mmsong.lazy import lazy_names
 from mmsong.modeling.devices import pick_device
 from mmsong.modeling.network import Network
 
@@ -15,8 +15,4 @@ if TYPE_CHECKING:
 
 __all__ = ["SHIPPED", "MmsongConfig", "MmsongModel", "Network", "pick_device"]
 
-
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module(f"{__name__}.folder"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, MmsongConfig="folder", MmsongModel="folder")
