@@ -16,8 +16,20 @@ from mmsong.song import Line
 
 _BRITISH = {"æ": "a", "ɑ": "ɑː", "ɔ": "ɔː", "oʊ": "əʊ", "i": "iː", "u": "uː", "t͡ʃ": "tʃ", "d͡ʒ": "dʒ"}
 _BEFORE_R = {"ə": "ɜː", "ɛ": "eə", "ɪ": "iə", "i": "iə", "ʊ": "ʊə", "ɑ": "ɑː", "ɔ": "ɔː", "aɪ": "aɪə", "aʊ": "aʊə"}
-"""A vowel and the r that closes its syllable are one sound."""
-_FULL_FORMS = {"to": "t ˈu", "of": "ˈʌ v", "was": "w ˈʌ z", "for": "f ˈɔ ɹ", "or": "ˈɔ ɹ"}
+"""How a vowel is spelt before the r that closes its syllable."""
+_R_WRITTEN_AFTER = frozenset("ɑɔɛɪiʊ")  # The speaker is American: with its r, `lore` cannot be taken for `law`.
+_FULL_FORMS = {
+    "to": "t ˈu",
+    "of": "ˈʌ v",
+    "was": "w ˈʌ z",
+    "for": "f ˈɔ ɹ",
+    "or": "ˈɔ ɹ",
+    "can": "k ˈæ n",
+    "an": "ˈæ n",
+    "than": "ð ˈæ n",
+    "were": "w ˈə ɹ",
+    "your": "j ˈɔ ɹ",
+}
 """Words that speech reduces and a singer does not."""
 _WORDLESS = ["l", "ˈɑː"]
 _ONSET = re.compile("(s?[pk][lɹwj]|s?t[ɹw]|[bfɡ][lɹj]|[dθʃ]ɹ|s[ptk]|[tdsɡmnv][wj]|tʃ|dʒ|[^ŋ])?$")
@@ -28,11 +40,18 @@ def pronounce(line: Line) -> list[Phones]:
     english, syllables = English(), line.syllables
     tokens = english.tokens(syllables)
     sounds: list[list[str]] = [[] for _ in syllables]
-    for token, (_, tag) in zip(tokens, english.tag(tuple(token.text for token in tokens)), strict=True):
-        for slot, phonemes in _share_out(token, tag).items():
+    tags = english.tag(tuple(token.text for token in tokens))
+    shares = [_share_out(token, tag) for token, (_, tag) in zip(tokens, tags, strict=True)]
+    weak: set[int] = set()
+    for token, (_, tag), share, following in zip(tokens, tags, shares, [*shares[1:], {}], strict=False):
+        if len(share) == 1 and english.word(fold(token.text), tag).stresses == (0,):
+            weak.update(share)
+        if share and following and is_vowel(_bare("".join(following[min(following)][:1]))):
+            _link(fold(token.text), share[max(share)])
+        for slot, phonemes in share.items():
             sounds[slot] += phonemes
     result: list[Phones] = []
-    for syllable, phonemes in zip(syllables, sounds, strict=True):
+    for slot, (syllable, phonemes) in enumerate(zip(syllables, sounds, strict=True)):
         notes = tuple(syllable.notes)
         if not any(map(is_vowel, map(_bare, phonemes))) and result and (phonemes or not result[-1].word_end):
             last = result[-1]  # The score has more syllables than the word: the vowel before goes on.
@@ -45,13 +64,21 @@ def pronounce(line: Line) -> list[Phones]:
         vowels = [index for index, phoneme in enumerate(phonemes) if is_vowel(_bare(phoneme))]
         held = max(vowels, key=lambda index: ("ˈ" in phonemes[index], "ˌ" in phonemes[index], index))
         onset, coda = "".join(phonemes[:held]), "".join(phonemes[held + 1 :])
-        result.append(Phones(onset, phonemes[held], coda, syllable.word_end, notes))
+        result.append(Phones(onset, phonemes[held], coda, syllable.word_end, notes, slot in weak))
     return result
+
+
+def _link(word: str, ending: list[str]) -> None:
+    """Change a word's last syllable for the vowel that follows it: `the end` has an i, and `far away` an r."""
+    if word == "the":
+        ending[-1] = "ɪ"
+    elif word.endswith(("r", "re")) and is_vowel(_bare(ending[-1])):
+        ending.append("ɹ")
 
 
 def _bare(phoneme: str) -> str:
     """Return a phoneme without its stress, and with the British vowels as ones that `is_vowel` knows."""
-    return re.sub("[ɜɒ]", "ə", phoneme.lstrip("ˈˌ"))
+    return re.sub("[ɜɒɐ]", "ə", phoneme.lstrip("ˈˌ"))
 
 
 def _share_out(token: Token, tag: str | None) -> dict[int, list[str]]:
@@ -108,9 +135,15 @@ def _british(letters: str, phonemes: list[str], places: list[int]) -> list[str]:
         spelling = letters[max(0, places[index] - 1) : places[index] + 3]
         closing_r = following[:1] == ["ɹ"] and not any(map(is_vowel, following[1:]))
         if sound == "ɹ" and index and is_vowel(phonemes[index - 1]) and not any(map(is_vowel, following[:1])):
-            sound = ""
+            sound = "ɹ" * (phonemes[index - 1].lstrip("ˈˌ") in _R_WRITTEN_AFTER)
         elif sound == "ə" and following[:1] == ["ɹ"]:
             sound = "ɜː" if stress else "ə"
+        elif (
+            sound == "ə"
+            and (index == len(phonemes) - 1 or (not index and letters.startswith("a")))
+            and letters != "the"
+        ):
+            sound = "ɐ"  # The voice takes a final ə for the end of `river`.
         elif closing_r and sound in _BEFORE_R:
             sound = _BEFORE_R[sound]
         elif sound in ("ɑ", "ɔ") and re.match(".?(o(?![urawy])|orr|wa[nst])", spelling):

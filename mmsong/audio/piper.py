@@ -33,17 +33,20 @@ _LENGTHS, _MEAN, _LOG_SPREAD = "/Mul_output_0", "/enc_p/Split_output_0", "/enc_p
 _LATENT, _MASK = "/Add_output_0", "/Cast_2_output_0"
 _PACES = (0.9, 1.1)
 """The least and the most that the speaker's own phoneme lengths are multiplied by."""
-_NOISE = 0.2
+_NOISE = 0.1
 """How far the latent strays from its mean. Piper's own 0.667 is livelier, and less clear."""
-_VOWEL_FRAMES = 7  # The least that a vowel is given, so that even a weak one has a steady middle.
-_GLIDING = re.compile("[aɔ]ɪ|[aə]ʊ|.ə|[ɑɔ]ː")
-"""The vowels that are sustained early: diphthongs, and those that may end in an r. `eɪ` is sung nearly pure."""
+_VOWEL_SHARE, _VOWEL_FRAMES = 0.35, (6, 13)
+"""A vowel is spoken for at least this share of its sung length, within these limits, so that it has a steady middle."""
+_GAP_FRAMES = 7  # The most between two words. The network may pause there, which leaves less time for consonants.
+_PASSING = 0.35  # Seconds. A weak word that is sung for less is spoken without stress.
+_GLIDING = re.compile("[aɔ]ɪ|aʊ|.ə|[ɑɔ]ː")
+"""The vowels that are sustained early: diphthongs, and those that may end in an r. `eɪ` and `əʊ` are sung pure."""
 
 
 class PiperSpeaker:
     """The `en_US-ljspeech-medium` voice. It is downloaded on first use."""
 
-    pitches = range(54, 74)
+    pitches = range(54, 66)  # Around her speaking pitch. An octave higher, the harmonics miss the formants.
 
     def __init__(self) -> None:
         self.ids = {
@@ -61,19 +64,24 @@ class PiperSpeaker:
     def pronounce(self, line: Line) -> list[Phones]:
         return english.pronounce(line)
 
-    def speak(self, phrase: Sequence[Phones], seconds: float) -> Speech:
+    def speak(self, phrase: Sequence[Phones], seconds: Sequence[float]) -> Speech:
         text, spans = "^", []
-        for index, phones in enumerate(phrase, 1):
+        for index, (phones, sung) in enumerate(zip(phrase, seconds, strict=True), 1):
+            vowel = phones.vowel.lstrip("ˈˌ") if phones.weak and sung < _PASSING else phones.vowel
             text += phones.onset
-            spans.append((2 * len(text) - 1, 2 * len(text + phones.vowel) - 1))  # A blank comes before each symbol.
-            text += phones.vowel + phones.coda + " " * (phones.word_end and index < len(phrase))
+            spans.append((2 * len(text) - 1, 2 * len(text + vowel) - 1))  # A blank comes before each symbol.
+            text += vowel + phones.coda + " " * (phones.word_end and index < len(phrase))
         ids = np.array([[self.ids.get(symbol, self.ids["_"]) for symbol in "_".join(f"{text},$")]])
         inputs = {"input": ids, "input_lengths": np.array([ids.size]), "scales": np.array([0, 1, 0], np.float32)}
         lengths, mean, log_spread = self.encoder.run(None, inputs)
         lengths = np.ceil(lengths.ravel())
-        lengths *= np.clip(seconds / (lengths.sum() * _FRAME), *_PACES)
-        for start, stop in spans:
-            lengths[start:stop] *= max(1, _VOWEL_FRAMES / lengths[start:stop].sum())
+        for space in re.finditer(" ", text):
+            gap = lengths[2 * space.start() - 1 : 2 * space.end()]
+            gap *= min(1, _GAP_FRAMES / gap.sum())
+        lengths *= np.clip(sum(seconds) / (lengths.sum() * _FRAME), *_PACES)
+        for (start, stop), sung in zip(spans, seconds, strict=True):
+            least = np.clip(_VOWEL_SHARE * sung / _FRAME, *_VOWEL_FRAMES)
+            lengths[start:stop] *= max(1, least / lengths[start:stop].sum())
         edges = np.rint(np.concatenate([[0], lengths.cumsum()])).astype(int)
         mean, spread = (np.repeat(part, np.diff(edges), axis=2) for part in (mean, np.exp(log_spread)))
         latent = mean + _NOISE * spread * np.random.default_rng(0).standard_normal(mean.shape, np.float32)

@@ -1,7 +1,8 @@
 """Turn speech into song: start each vowel on its note, sustain only its middle, and replace the pitch.
 
 Consonants keep their spoken length and come before the beat, as a singer's do. They shrink only where a note is too
-short for them. Times are in vocoder frames unless a name says otherwise.
+short for them, after it has borrowed a little time from its neighbours.
+Times are in vocoder frames unless a name says otherwise.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,8 +22,10 @@ from mmsong.song import Song
 _BREATH = 0.2 / FRAME
 """The shortest rest between words that is heard as one. Shorter ones are sung through, as in played MIDI."""
 _LONGEST_PHRASE = 24  # Syllables.
-_CONSONANT_SHARE = 0.6
-"""The most of the time between two syllables that consonants may take."""
+_CONSONANT_SHARES = (0.2 / FRAME, 0.3 / FRAME), (0.72, 0.58)
+"""Two times between syllables, and the most of each that consonants may take. A held note must keep its pitch."""
+_BORROWED = 0.022 / FRAME
+"""The most that a crowded syllable takes from each neighbour that has more room."""
 _LATEST_START = 0.035 / FRAME
 """How late a vowel may come when the song starts on it, and its consonants cannot come before the beat."""
 _SEARCH = round(0.045 / FRAME)
@@ -102,7 +105,8 @@ def _phrases(song: Song, speaker: Speaker) -> Iterator[_Phrase]:
 
 
 def _speak(phrase: _Phrase, speaker: Speaker) -> _Spoken:
-    speech = speaker.speak(phrase.phones, (phrase.notes[-1, 1] - phrase.notes[0, 0]) * FRAME)
+    lengths = np.diff(phrase.notes[phrase.firsts, 0], append=phrase.notes[-1, 1]) * FRAME
+    speech = speaker.speak(phrase.phones, lengths.tolist())
     analysis = vocoder.analyse(speech.samples)
     vowels = _find_vowels(speech, analysis)
     audible = np.flatnonzero(analysis.power >= 3e-4 * analysis.power.max())
@@ -169,6 +173,10 @@ def _time_map(phrase: _Phrase, spoken: _Spoken, earliest: float, latest: float) 
     lead, tail = starts[0] - spoken.start, spoken.end - ends[-1]
     stop = min(latest, phrase.notes[-1, 1] + min(tail, _BREATH) / 2)
     edges = np.append(onsets, stop)
+    pace = np.diff(edges) / np.maximum(np.diff(starts, append=spoken.end), 1)
+    crowding = np.clip(2.5 * (1 - pace), 0, 1)
+    shortest = np.minimum(np.diff(edges), np.diff(onsets, prepend=earliest)).clip(0)
+    edges[:-1] -= np.minimum(_BORROWED, shortest / 3) * np.diff(crowding, prepend=0)
     if not earliest:
         edges[0] = max(edges[0], min(lead, _LATEST_START, (edges[0] + edges[1]) / 2))
     knots = [(max(earliest, edges[0] - lead), spoken.start)]
@@ -176,8 +184,8 @@ def _time_map(phrase: _Phrase, spoken: _Spoken, earliest: float, latest: float) 
     for (start, hold, end), (onset, following), length in zip(spoken.vowels, pairwise(edges), consonants, strict=True):
         room = following - onset
         # On a short note the vowel and the consonants both give way, the vowel more.
-        squeezed = length * min(1, room / max(length + 0.6 * (end - start), 1))
-        sung = room - min(squeezed, _CONSONANT_SHARE * room)
+        squeezed = length * min(1, room / max(length + 0.45 * (end - start), 1))
+        sung = room - min(squeezed, room * float(np.interp(room, *_CONSONANT_SHARES)))
         stretch = min(1.5, sung / max(end - start, 1))
         reach = min(1, hold - start, end - hold)
         knots += [

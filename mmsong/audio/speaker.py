@@ -17,13 +17,17 @@ Samples = NDArray[np.float32]
 
 @dataclass(frozen=True, slots=True)
 class Phones:
-    """The sounds of one sung syllable in the speaker's own symbols, and the notes that its vowel is held over."""
+    """The sounds of one sung syllable in the speaker's own symbols, and the notes that its vowel is held over.
+
+    `weak` marks a word that speech leaves unstressed, such as "and".
+    """
 
     onset: str
     vowel: str
     coda: str
     word_end: bool
     notes: tuple[Note, ...]
+    weak: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,5 +52,5 @@ class Speaker(Protocol):
     def pronounce(self, line: Line) -> list[Phones]:
         """Return the sounds of a line. Together they hold every note of it, in order."""
 
-    def speak(self, phrase: Sequence[Phones], seconds: float) -> Speech:
-        """Say a phrase that will be sung in `seconds`, as near that pace as stays clear."""
+    def speak(self, phrase: Sequence[Phones], seconds: Sequence[float]) -> Speech:
+        """Say a phrase whose syllables will each be sung for so many `seconds`, as near that pace as stays clear."""

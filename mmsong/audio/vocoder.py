@@ -25,7 +25,7 @@ _PERIODS = (RATE // 450, RATE // 70)  # In samples: the pitches that speech may 
 _WINDOW = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
 _HISS = np.clip((_HERTZ - 2500) / 1500, 0, 1).astype(np.float32)
 """The part of the spectrum where a voiced fricative has its noise."""
-_BREATH = (0.02 + 0.5 * np.clip((_HERTZ - 3500) / 6000, 0, 1)).astype(np.float32)
+_BREATH = (0.08 + 0.5 * np.clip((_HERTZ - 3500) / 6000, 0, 1)).astype(np.float32)
 """The amplitude of the noise in a vowel, relative to its harmonics."""
 
 

@@ -15,6 +15,7 @@ ONSET_REACH = 0.15
 """How many seconds before or after its note a vowel's start is sought."""
 
 _OBSTRUENTS = frozenset(["p", "t", "k", "b", "d", "ɡ", "f", "v", "θ", "ð", "s", "z", "ʃ", "t͡ʃ", "d͡ʒ"])
+_SOFT = frozenset("mnh")
 
 
 def cents_off(song: Song, samples: Samples, rate: int, semitones: int = 0) -> list[float]:
@@ -47,21 +48,26 @@ def _hertz(window: Samples, rate: int) -> float | None:
     return float(rate / (lags[peaks[0]] + (before - after) / (2 * (before - 2 * top + after))))
 
 
-def vowel_delays(song: Song, samples: Samples, rate: int) -> list[float]:
+def vowel_delays(song: Song, samples: Samples, rate: int, *, soft: bool = False) -> list[float]:
     """Return the seconds by which vowels follow their notes, for words that open with a stop or fricative and a vowel.
 
-    Only there does a vowel have a sharp start. It is taken to be the steepest rise in amplitude between 250 and
-    2,500 Hz, within `ONSET_REACH` of the note and nearer to it than to the syllables on either side.
+    With `soft`, the words are those that open with m, n or h and a vowel, and those that open with a vowel after a
+    rest. After l, r, w or another vowel, a vowel has no start that loudness shows. The start is taken to be the
+    steepest rise in amplitude below 2,500 Hz, within `ONSET_REACH` of the note and nearer to it than to the syllables
+    on either side. Sound under 250 Hz is left out, or with `soft` under 500 Hz, where m and n hum.
     """
-    band = signal.sosfiltfilt(signal.butter(4, (250, 2500), "bandpass", fs=rate, output="sos"), samples)
+    limits = (500 if soft else 250, 2500)
+    band = signal.sosfiltfilt(signal.butter(4, limits, "bandpass", fs=rate, output="sos"), samples)
     rise = np.gradient(signal.sosfiltfilt(signal.butter(2, 20, fs=rate, output="sos"), np.abs(band)))
     onsets = [-np.inf, *(song.seconds(syllable.notes[0].onset) for syllable in song.syllables), np.inf]
+    ends = [-np.inf, *(song.seconds(syllable.notes[-1].end) for syllable in song.syllables)]
     delays, index = [], 1
     for word in (word for line in song.lines for word in line.words):
         letters = re.sub("[^a-z']", "", "".join(syllable.text for syllable in word).lower()).strip("'")
-        opening = pronounce(letters)[:2] if letters else []
-        if len(opening) == 2 and opening[0] in _OBSTRUENTS and is_vowel(opening[1]):
-            before, onset, after = onsets[index - 1 : index + 2]
+        first, second = [*(pronounce(letters) if letters else []), "", ""][:2]
+        before, onset, after = onsets[index - 1 : index + 2]
+        rested = soft and is_vowel(first) and onset - ends[index - 1] >= 2 * ONSET_REACH
+        if rested or (first in (_SOFT if soft else _OBSTRUENTS) and is_vowel(second)):
             start = round(rate * max(0, onset - ONSET_REACH, (before + onset) / 2))
             stop = round(rate * min(onset + ONSET_REACH, (onset + after) / 2))
             delays.append(float((start + rise[start : stop + 1].argmax()) / rate - onset))

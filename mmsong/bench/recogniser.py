@@ -1,9 +1,12 @@
 """A speech recogniser, as the judge of whether sung words can be made out."""
 
+from copy import copy
+from typing import Any
+
 import jiwer
 import torch
 from scipy import signal
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from transformers import AttentionInterface, WhisperForConditionalGeneration, WhisperProcessor
 
 from mmsong.audio.speaker import Samples
 from mmsong.errors import MmsongError
@@ -15,6 +18,14 @@ RECOGNISER = "openai/whisper-small"
 _WHISPER_RATE = 16_000
 
 
+def _attend(
+    module: torch.nn.Module, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **options: Any
+) -> tuple[torch.Tensor, None]:
+    """Attend a head at a time. In bfloat16 on a CPU, the encoder does this twice as fast as with the fused kernel."""
+    heads = zip(query.unbind(1), key.unbind(1), value.unbind(1), strict=True)
+    return torch.stack([((q * options["scaling"]) @ k.mT).softmax(-1) @ v for q, k, v in heads], dim=2), None
+
+
 class Recogniser:
     """Whisper, with greedy decoding in bfloat16, told only that it hears English."""
 
@@ -24,6 +35,10 @@ class Recogniser:
             self.model = WhisperForConditionalGeneration.from_pretrained(RECOGNISER, dtype=torch.bfloat16)
         except OSError as error:
             raise MmsongError(f"{RECOGNISER} cannot be loaded. Connect once, so that it can download.") from error
+        AttentionInterface.register("by_head", _attend)
+        for layer in self.model.model.encoder.layers:  # The decoder shares their configuration, and needs its mask.
+            layer.self_attn.config = copy(layer.self_attn.config)
+            layer.self_attn.config._attn_implementation = "by_head"
 
     def transcribe(self, samples: Samples, rate: int) -> str:
         """Return the words heard in up to 30 seconds of sound."""

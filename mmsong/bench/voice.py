@@ -35,7 +35,12 @@ _SETS = {
     "hymns": Recipe(("freehymns", "openhymnal"), 20, 0, _ROWS, ("en",), quick=(1, 0)),
 }
 BENCHMARK = Benchmark(_ROWS, _SETS)
-_COLUMNS = {"errors": "Word error rate", "tuned": "Held notes within 30 cents", "timed": "Vowels within 40 ms"}
+_COLUMNS = {
+    "errors": "Word error rate",
+    "tuned": "Held notes within 30 cents",
+    "timed": "Vowels within 40 ms: after a stop or fricative",
+    "soft": "Vowels within 40 ms: after m, n, h or a rest",
+}
 _FEWEST_WORDS = 4
 _LONGEST_LINE = 25  # Seconds, since Whisper hears 30 at a time.
 _SONG_SECONDS = 180
@@ -94,7 +99,8 @@ def _listen(kind: str, line: Song, speaker: Speaker, recogniser: Callable) -> Me
         samples = audio.render(line, voice="sung", backing="none").samples.astype(np.float32)
         samples /= 2**15
     else:
-        samples = speaker.speak(speaker.pronounce(line.lines[0]), 0).samples
+        phrase = speaker.pronounce(line.lines[0])
+        samples = speaker.speak(phrase, [0] * len(phrase)).samples
     if kind == "stretched":
         start, end = (round(RATE * line.seconds(tick)) for tick in (line.notes[0].onset, line.end))
         samples = np.pad(signal.resample(samples, end - start), (start, RATE))
@@ -104,7 +110,9 @@ def _listen(kind: str, line: Song, speaker: Speaker, recogniser: Callable) -> Me
     if kind != "spoken":
         cents = acoustics.cents_off(line, samples, RATE, octave_shift(line, speaker))
         measures["tuned"] = Ratio.of(abs(off) <= 30 for off in cents)
-        measures["timed"] = Ratio.of(abs(delay) <= 0.04 for delay in acoustics.vowel_delays(line, samples, RATE))
+        for key in ("timed", "soft"):
+            delays = acoustics.vowel_delays(line, samples, RATE, soft=key == "soft")
+            measures[key] = Ratio.of(abs(delay) <= 0.04 for delay in delays)
     return measures
 
 

@@ -44,6 +44,14 @@ def test_the_listeners_hear_a_voice_that_is_late_or_off_key():
     assert np.median(cents_off(song, samples, RATE, semitones=1)) == pytest.approx(-100, abs=10)
 
 
+def test_vowels_after_a_nasal_or_a_rest_are_on_the_beat_too():
+    song = sung("r:4 my:60:4 name:62:4 r:4 is:64:4 home:62:8")
+    samples = solo(song)
+    delays = vowel_delays(song, samples, RATE, soft=True)
+    assert len(delays) == 4 and np.abs(delays).max() < 0.04
+    assert min(vowel_delays(song, np.pad(samples, (RATE // 10, 0)), RATE, soft=True)) > 0.06
+
+
 def test_a_consonant_comes_before_the_beat_and_rests_are_silent():
     samples = solo(sung("r:8 see:62:4 r:8 _:64:4 r:8 moon:60:4"))
     hiss = np.abs(np.fft.rfft(samples[round(0.92 * RATE) : round(0.98 * RATE)])) ** 2
@@ -54,8 +62,9 @@ def test_a_consonant_comes_before_the_beat_and_rests_are_silent():
 
 
 def test_a_tune_beyond_the_voice_moves_by_octaves():
-    song = sung("r:4 low:43:8 down:45:8 here:47:8")
-    assert np.abs(cents_off(song, solo(song), RATE, semitones=12)).max() < 30
+    for pitch, shift in (45, 12), (69, -12):
+        song = sung(f"r:4 low:{pitch - 2}:8 down:{pitch}:8 here:{pitch + 2}:8")
+        assert np.abs(cents_off(song, solo(song), RATE, semitones=shift)).max() < 30
 
 
 def test_any_text_and_any_timing_can_be_sung():
@@ -72,6 +81,13 @@ def test_words_are_sung_with_the_syllables_that_the_score_gives_them():
     assert spelt("L-:60:4 A:60:4") == ["ˈɛl", "ˈeɪ"]
     (love,) = english.pronounce(sung("lo-:60:4 ve:62:4").lines[0])
     assert (love.vowel, love.coda, len(love.notes)) == ("ˈʌ", "v", 2)
+
+
+def test_words_are_joined_as_a_singer_joins_them():
+    assert spelt("the:60:4 end:60:4 the:60:4 start:60:4") == ["ðɪ", "ˈɛnd", "ðə", "stˈɑːɹt"]
+    assert spelt("o-:60:4 ver:60:4 a:60:4 law:60:4") == ["ˈəʊ", "vəɹ", "ɐ", "lˈɔː"]
+    line = sung("and:60:4 we:60:4 sing:60:4").lines[0]
+    assert [x.weak for x in english.pronounce(line)] == [True, True, False]
 
 
 def test_only_symbols_that_the_voice_learnt_are_used():

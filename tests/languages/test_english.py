@@ -83,6 +83,14 @@ def test_rhyming_words_share_a_key_that_others_lack():
     assert len(set.union(*keys)) == len(groups)
 
 
+@pytest.mark.parametrize(
+    ("line", "rhyme"),
+    [("God lives", "gives"), ("all our lives", "drives"), ("shed a tear", "year"), ("every knee shall bow", "now")],
+)
+def test_a_homograph_has_the_sense_that_songs_give_it(line, rhyme):
+    assert analyse(line)[-1].rhyme == analyse(rhyme)[-1].rhyme
+
+
 def test_lookup_knows_only_real_words():
     assert ENGLISH.lookup("River") == (("Riv", "er"), (1, 0))
     assert ENGLISH.lookup("the") == (("the",), (0,))

@@ -33,6 +33,15 @@ _SUNG = {
     "th": "ð",
     "inside": "ˌɪ n s ˈaɪ d",
     "rewind": "ɹ ˌi w ˈaɪ n d",
+    "does": "d ˈʌ z",
+    "kinda": "k ˈaɪ n d ə",
+}
+# Homographs by Penn tag, where the lexicon lacks the sense that songs have, or puts another first.
+_SUNG_BY_TAG = {
+    ("tear", "NN"): "t ˈɪ ɹ",
+    ("tears", "VB"): "t ˈɛ ɹ z",
+    ("lead", "NN"): "l ˈi d",
+    ("bow", "VB"): "b ˈaʊ",
 }
 _SUFFIXES = {
     "'ll": "l",
@@ -54,7 +63,7 @@ _SUFFIXES = {
     "ful": "f ə l",
     "y": "i",
 }
-_PREFIXES = {"un": "ə n", "re": "ɹ i", "be": "b ɪ", "en": "ɛ n", "o'er": "ˌɔ ɹ", "a": "ə"}
+_PREFIXES = {"un": "ə n", "re": "ɹ i", "be": "b ɪ", "en": "ɛ n", "o'er": "ˌɔ ɹ", "a": "ə", "th'": "ð"}
 _VOWEL = re.compile("[aeiouæɑɔəɚɛɪʊʌ]")
 _LOCK = Lock()
 
@@ -70,7 +79,8 @@ def _tables() -> tuple[dict[str, str], dict[tuple[str, str], str]]:
     with closing(sqlite3.connect(f"{uri}?immutable=1", uri=True)) as database:
         first = dict(database.execute("SELECT word, phonemes FROM word_phonemes WHERE pron_order = 0"))
         rows = database.execute("SELECT word, role, phonemes FROM word_phonemes WHERE role != '' ORDER BY id DESC")
-        return first | _SUNG, {(word, role.removeprefix("gruut:")): phonemes for word, role, phonemes in rows}
+        by_tag = {(word, role.removeprefix("gruut:")): phonemes for word, role, phonemes in rows}
+        return first | _SUNG, by_tag | _SUNG_BY_TAG
 
 
 def entries() -> dict[str, str]:

@@ -33,6 +33,7 @@ _MODERN = dict(
         "wilt:will o'er:over ne'er:never e'er:ever e'en:even o:oh tis:is twas:was unto:to til:until"
     )
 )
+_SUBJECTS = words_of("god jesus christ love hope")
 _CLITIC = re.compile("(.+?)(n't|'s|'m|'re|'ve|'ll|'d)")
 
 
@@ -53,6 +54,9 @@ def tag_line(words: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
     if features:
         features[0]["BOS"] = features[-1]["EOS"] = True
     tags = label("pos", features)
+    for i in range(1, len(tokens)):  # The tagger takes `God lives` for a noun phrase, which has another vowel.
+        if tokens[i].lower() == "lives" and (tags[i - 1] in ("NN", "NNP") or tokens[i - 1].lower() in _SUBJECTS):
+            tags[i] = "VBZ"
     return tuple((_universal(tokens[i].lower(), tags[i]), tags[i]) for i in heads)
 
 
