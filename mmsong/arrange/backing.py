@@ -11,7 +11,7 @@ from mmsong.arrange.grooves import Groove, choose_groove
 from mmsong.arrange.model import blend
 from mmsong.arrange.voicing import alternate_bass, guitar_voicing, nearest_pitch, piano_voicing
 from mmsong.song import Bar, Key, Note, Song, Track
-from mmsong.song.chords import Harmony, parse_chord
+from mmsong.song.chords import NO_CHORD, Harmony, parse_chord
 from mmsong.song.key import parts
 
 _PIANO, _STEEL_GUITAR, _CLEAN_GUITAR, _UPRIGHT_BASS, _FINGER_BASS = 0, 25, 27, 32, 33
@@ -48,7 +48,11 @@ _FINAL = Groove("x", "R", "x", "R", "x", ".", ".")
 
 def play(song: Song, backing: str) -> list[Track]:
     """Return the tracks of a backing (`piano`, `guitar` or `band`) for a song that has chords."""
-    last = max([song.chords[-1].onset, *(note.onset for note in parts(song)[0])])
+    melody = parts(song)[0]
+    stop = max((note.end for note in melody), default=0)
+    if len(song.chords) > 1 and song.chords[-1].symbol == NO_CHORD and song.chords[-1].onset >= stop:
+        song = replace(song, chords=song.chords[:-1])  # It only marks where the chords stop, so the ending is played.
+    last = max([song.chords[-1].onset, *(note.onset for note in melody)])
     form, idiom = (
         find_form(song, max(song.end, last + song.locate(last)[0].bar_ticks(song.ticks_per_quarter))),
         _idiom(song),

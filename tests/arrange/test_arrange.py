@@ -147,6 +147,12 @@ def test_the_band_is_fuller_in_the_chorus_and_ends_on_a_held_chord():
     assert add_backing(song, "none").accompaniment == []
 
 
+def test_a_mark_that_the_chords_are_over_leaves_the_ending():
+    song = with_chords(tune(), "C F G C")
+    marked = replace(song, chords=[*song.chords, Chord("N.C.", song.end)])
+    assert add_backing(marked, "band").accompaniment == add_backing(song, "band").accompaniment
+
+
 def test_the_piano_leads_its_voices_over_the_bass():
     song = add_backing(with_chords(tune(("verse", VERSE * 2), style="hymn"), "C F G/B Am"))
     chords = [sorted(x.pitch for x in song.accompaniment[0].notes if x.onset == bar * BAR) for bar in range(8)]

@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lxml import etree
 from metrics.made import sung
 from PIL import Image
 
-from mmsong import Chord, MmsongError, formats
+from mmsong import Chord, Key, MmsongError, formats
 from mmsong.formats.engraving import form, printing
 from mmsong.formats.engraving.layout import lay_out
 
@@ -110,6 +111,29 @@ def test_a_word_has_one_hyphen_between_its_syllables():
     song.syllables[0].text = "well-"
     sheet = formats.render(song, "a.svg").decode()
     assert ">well<" in sheet and sheet.partition(">well<")[2].partition(">known<")[0].count("<rect") == 1
+
+
+def drawn(song, kind):
+    sheet = etree.fromstring(formats.render(song, "a.svg"))
+    return sheet.findall(f".//{{*}}g[@class='{kind}']")
+
+
+def test_chords_are_printed_as_they_are_written():
+    symbols = {"C7sus4": "C7sus4", "G7#9": "G7♯9", "Aadd9": "Aadd9", "C6/9": "C6/9", "F#m7b5/E": "F♯m7♭5/E"}
+    song = replace(sung("la:60:16 " * 5), chords=[Chord(x, 1920 * bar) for bar, x in enumerate(symbols)])
+    assert ["".join("".join(x.itertext()).split()) for x in drawn(song, "harm")] == list(symbols.values())
+
+
+def test_chinese_characters_keep_clear_of_low_notes():
+    def baseline(word):
+        return float(drawn(sung(f"{word}:57:4 {word}:72:4 {word}:72:4"), "syl")[0].find("{*}text").get("y"))
+
+    assert baseline("白") > baseline("Wj") + 40
+
+
+def test_a_repeated_note_keeps_its_spelling():
+    song = replace(sung("a:70:4 b:71:4 c:71:4 d:72:4"), keys=[Key.parse("Eb major")])
+    assert [x.text for x in lay_out(song, repeats=False).score.iter("step")] == ["B", "B", "B", "C"]
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler")

@@ -29,6 +29,8 @@ _OPTIONS = {
 _SIGNS = str.maketrans("\uea64\uea65\uea66\ueca5\uecb7", "♭♮♯♩.")
 """Signs in text, from a music font that the viewer may lack to ordinary characters."""
 _SIGN_SIZE = 9 / 16  # Verovio sets the music font that much larger than the text around it.
+_WIDE_HEIGHT, _WIDE_DROP = 1.2, 80
+"""Chinese characters are taller than their stand-ins: rows are this much further apart, and this many units lower."""
 _MEASURED = re.compile(r"[A-Za-z.,;:!?'\"()-]")
 _CREDITS = {**ROLES, "arranger": "Arrangement"}
 _LOCK = threading.Lock()  # Verovio keeps its resource path and its counter of ids outside the toolkit.
@@ -37,6 +39,8 @@ _LOCK = threading.Lock()  # Verovio keeps its resource path and its counter of i
 def draw(score: Element, options: dict[str, Any], shrink: float) -> list[Element]:
     """Return Verovio's pages. Text is drawn `shrink` times its measured size, for a font that is wider than Times."""
     score = deepcopy(score)
+    if wide := any(map(is_wide, "".join(text.text or "" for text in score.iter("text")))):
+        options = {**options, "lyricHeightFactor": _WIDE_HEIGHT}
     texts = _swap_in_stand_ins(score)
     with _LOCK:
         verovio.setDefaultResourcePath(str(files("verovio") / "data"))
@@ -50,6 +54,8 @@ def draw(score: Element, options: dict[str, Any], shrink: float) -> list[Element
         _restore_texts(page, texts)
         _use_ordinary_fonts(page, shrink)
         _thin_hyphens(page)
+        for part in page.iterfind(f".//{SVG}g[@class='verse']//*[@y]") if wide else ():
+            part.set("y", f"{float(part.get('y', 0)) + _WIDE_DROP:.0f}")
         etree.strip_elements(page, f"{SVG}title")  # A viewer would show these as tooltips.
     return pages
 

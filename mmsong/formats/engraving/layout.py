@@ -1,5 +1,6 @@
 """Write a song as the MusicXML that will be printed: its bars with their signs, section marks and rows of words."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ MAX_NOTES = 10_000
 MAX_BARS = 2_000
 
 _HYPHENS = "-‐‑"
+_ACCIDENTALS = {"b": "♭", "#": "♯"}
 _NAMES = {**{label: label.capitalize() for label in SECTIONS}, "prechorus": "Pre-chorus"}
 
 
@@ -86,7 +88,9 @@ class _Page:
             pieces += [[]] * (note.find("lyric") is not None)
             pieces[-1].append(note)
             note.set("id", f"note-{number}")
-        etree.strip_elements(score, "lyric")
+        etree.strip_elements(score, "lyric", "degree")  # Verovio would print a chord's degrees after its whole name.
+        for kind in score.iterfind("part/measure/harmony/kind[@text]"):
+            kind.set("text", re.sub(r"[b#](?=\d)", lambda sign: _ACCIDENTALS[sign[0]], kind.get("text", "")))
         self._slurs(pieces)
         self._words(pieces)
         measures = score.findall("part/measure")

@@ -19,7 +19,7 @@ _DRUM_PLACES = {35: "F4", 36: "F4", 37: "C5", 38: "C5", 40: "C5", 41: "A4", 43: 
 
 @dataclass(slots=True)
 class Voice:
-    """The notes that sound in each bar, on a staff counted from 1. `after` has each note's next pitch."""
+    """The notes that sound in each bar, on a staff counted from 1. `after` has the pitch that each note moves to."""
 
     number: int
     staff: int
@@ -32,7 +32,11 @@ def lay_out(notes: Sequence[Note], bars: Sequence[Bar], number: int, staff: int)
     starts = [bar.onset for bar in bars]
     reaches = [range(bisect_right(starts, note.onset) - 1, bisect_left(starts, note.end)) for note in notes]
     check_limit(sum(map(len, reaches)) - len(notes), 10 * MAX_BARS, "ties across bar lines")
-    result = Voice(number, staff, [[] for _ in bars], {a: b.pitch for a, b in pairwise(notes) if a.end == b.onset})
+    result = Voice(number, staff, [[] for _ in bars], {})
+    for note, following in reversed(list(pairwise(notes))):
+        if note.end == following.onset:  # A repeated note is spelt as its last repeat is.
+            repeated = note.pitch == following.pitch
+            result.after[note] = result.after.get(following, note.pitch) if repeated else following.pitch
     for note, reach in zip(notes, reaches, strict=True):
         for index in reach:
             result.bars[index].append(note)
