@@ -138,11 +138,7 @@ def _british(letters: str, phonemes: list[str], places: list[int]) -> list[str]:
             sound = "ɹ" * (phonemes[index - 1].lstrip("ˈˌ") in _R_WRITTEN_AFTER)
         elif sound == "ə" and following[:1] == ["ɹ"]:
             sound = "ɜː" if stress else "ə"
-        elif (
-            sound == "ə"
-            and (index == len(phonemes) - 1 or (not index and letters.startswith("a")))
-            and letters != "the"
-        ):
+        elif sound == "ə" and letters != "the" and (not following or (not index and letters.startswith("a"))):
             sound = "ɐ"  # The voice takes a final ə for the end of `river`.
         elif closing_r and sound in _BEFORE_R:
             sound = _BEFORE_R[sound]
