@@ -72,7 +72,7 @@ def _link(word: str, ending: list[str]) -> None:
     """Change a word's last syllable for the vowel that follows it: `the end` has an i, and `far away` an r."""
     if word == "the":
         ending[-1] = "ɪ"
-    elif word.endswith(("r", "re")) and is_vowel(_bare(ending[-1])):
+    elif word.endswith(("r", "re")) and ending and is_vowel(_bare(ending[-1])):
         ending.append("ɹ")
 
 

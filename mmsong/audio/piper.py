@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+from mmsong import runtime
 from mmsong.audio import english
 from mmsong.audio.speaker import RATE, Phones, Speech
 from mmsong.downloads import watched
@@ -112,6 +112,4 @@ def _fetch(name: str) -> Path:
 
 
 def _session(model: onnx.ModelProto) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # More threads would spin for longer than they save on a phrase.
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+    return runtime.session(model.SerializeToString())  # On one thread: more would cost more than they save on a phrase.

@@ -1,6 +1,7 @@
 """The real voice, measured by the benchmark's own listeners."""
 
 import logging
+import subprocess
 import sys
 
 import numpy as np
@@ -93,6 +94,11 @@ def test_words_are_joined_as_a_singer_joins_them():
 def test_only_symbols_that_the_voice_learnt_are_used():
     words = "black water boat father button roses cure fear there carry sorrow choice judge thing measure"
     assert not set("".join(spelt(" ".join(f"{word}:60:4" for word in words.split())))) & set("æoɚɾᵻʔ\u0361")
+
+
+def test_the_voice_leaves_onnx_runtime_to_the_module_that_turns_its_telemetry_off():
+    code = "import sys, mmsong.audio.piper; sys.exit('onnxruntime' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def offline(*args, **options):
