@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from lxml import etree
@@ -37,7 +38,8 @@ BENCHMARK = Benchmark(tuple(_ROWS), keys=("data", "songs"))
 _KINDS = {"MIDI": (".mid", ".midi", ".kar"), "MusicXML": (".musicxml", ".xml", ".mxl")}
 _COLUMNS = {"unchanged": "Files unchanged outside the line", "kept": "Items kept outside it", "read": "Read back right"}
 _WORDS = "you and the night will come to me".split()
-_QUICK = 20
+_QUICK, _RIVALS = 20, 12
+"""How many files of each kind the quick size takes, and about how many are also written anew as the rival."""
 
 Item = tuple[Hashable, bool]
 """An event or element, and whether it belongs to the rewritten line."""
@@ -82,14 +84,17 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[tuple[str, str, st
     for kind, suffixes in _KINDS.items():
         paths = sorted(path for path in Path(options.data).expanduser().rglob("*") if path.suffix.lower() in suffixes)
         most = options.songs or (_QUICK if options.size == "quick" else len(paths))
-        for path in paths[:: max(1, -(-len(paths) // max(1, most)))]:
+        paths = paths[:: max(1, -(-len(paths) // max(1, most)))]
+        for number, path in enumerate(paths):
+            ways = [x for x in options.rows or _ROWS if x == "source" or not number % max(1, len(paths) // _RIVALS)]
             with hushed(), suppress(MmsongError):  # A file that cannot be read has no line to rewrite.
                 song = formats.read(path)
-                for name in EDITS if song.has_melody else ():
-                    for way in options.rows or _ROWS:
-                        with suppress(MmsongError):  # The line has no room for another syllable.
-                            found = measure(song, path.suffix, name, in_source=way == "source")
-                            answers.setdefault((kind, name, way), {})[str(path)] = found
+                for name, way in product(EDITS if song.has_melody else (), ways):
+                    with suppress(MmsongError):  # The line has no room for another syllable.
+                        found = measure(song, path.suffix, name, in_source=way == "source")
+                        answers.setdefault((kind, name, way), {})[str(path)] = found
+                        if way == "source" and not (found and found["unchanged"].total and found["read"].total):
+                            systems.notes.append(f"Changed outside the line, or misread: {path.name}, with {name}.")
     return dict(answers)
 
 

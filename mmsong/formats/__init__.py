@@ -136,7 +136,7 @@ def render_all(song: Song, paths: Sequence[Path], **options: Unpack[WriteOptions
                     backing="none" if backing == "none" else None,
                     soundfont=options.get("soundfont"),
                 )
-                yield path, module.encode(sound, extension)
+                yield path, module.encode(sound, extension, song)
             else:
                 yield path, bytes(module.write(song, *[dialect] * (dialect in DIALECTS.get(extension, ()))))
     except MmsongError as error:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pysubs2
 
+from mmsong.formats.credits import labelled_credits
 from mmsong.formats.karaoke import Piece, timed_sections
 from mmsong.formats.text.writer import one_line
 from mmsong.song import Song
@@ -20,6 +21,7 @@ def write(song: Song) -> bytes:
     """Return subtitles for a picture of 1280 by 720, in UTF-8. Players scale them to any other."""
     subtitles = pysubs2.SSAFile()
     subtitles.info.update(Title=one_line(song.title or ""), PlayResX="1280", PlayResY="720")
+    subtitles.info.update(labelled_credits(song.metadata))
     style = pysubs2.SSAStyle(fontsize=54, primarycolor=_SUNG, secondarycolor=_UNSUNG)
     subtitles.styles = {row: replace(style, marginv=margin) for row, margin in _ROWS.items()}
     lines = [line for section in timed_sections(song) for line in section]

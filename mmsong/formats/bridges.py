@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mmsong.formats import midi
+from mmsong.formats.credits import labelled_credits, read_credits
 from mmsong.formats.infer_missing import complete
 from mmsong.formats.midi.conductor import changes
 from mmsong.formats.midi.events import LYRIC, MARKER, Event, serialise
@@ -29,8 +30,11 @@ def to_muspy(song: Song) -> "muspy.Music":
     """Convert a song to a `muspy.Music`. Section labels become annotations of the group `marker`."""
     import muspy
 
+    credits = labelled_credits(song.metadata)
+    rights = credits.pop("Copyright", None)
+    creators = [f"{label}: {name}" for label, name in credits.items()]
     return muspy.Music(
-        metadata=muspy.Metadata(title=song.title),
+        metadata=muspy.Metadata(title=song.title, creators=creators, copyright=rights),
         resolution=song.ticks_per_quarter,
         tempos=[muspy.Tempo(tempo.onset, tempo.bpm) for tempo in song.tempos],
         key_signatures=[
@@ -72,7 +76,10 @@ def from_muspy(music: "muspy.Music", *, track: int | None = None, encoding: str 
     # muspy spells a MusicXML word as "riv -", "- er".
     timed = [(int(lyric.time), re.sub(r"^- (?=\S)|(?<=\S) -$", "-", lyric.lyric)) for lyric in lyrics]
     labels = [(int(item.time), str(item.annotation)) for item in music.annotations if item.group == "marker"]
-    return _read(song, timed, labels, track, encoding)
+    song = _read(song, timed, labels, track, encoding)
+    if about := music.metadata:
+        song.metadata |= read_credits(about.creators) | ({"copyright": about.copyright} if about.copyright else {})
+    return song
 
 
 def to_miditoolkit(song: Song) -> "miditoolkit.MidiFile":

@@ -16,6 +16,14 @@ def rights_of(metadata: Mapping[str, str | None]) -> list[str]:
     return list(dict.fromkeys(text for name in RIGHTS if (text := metadata.get(name))))
 
 
+def labelled_credits(metadata: Mapping[str, str | None]) -> dict[str, str]:
+    """Return each credit on one line, by its label."""
+    credits = {label: metadata.get(role) for role, label in ROLES.items()} | {
+        "Copyright": " ".join(rights_of(metadata))
+    }
+    return {label: " ".join(text.split()) for label, text in credits.items() if text}
+
+
 def credit_lines(metadata: Mapping[str, str | None]) -> list[str]:
     """Write a line for each copyright notice and each role."""
     return [

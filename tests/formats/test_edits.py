@@ -1,18 +1,25 @@
 """An edit goes into a copy of the source file, and changes only what was asked for."""
 
+import io
 from dataclasses import replace
 
 import mido
+import numpy as np
 import pytest
+import soundfile
 import yaml
+from lxml import etree
 from midi_files import build, messages, meta, notes, texts, tune, words
 from schema import valid
 from scores import score, sung
 
 import mmsong
 from mmsong import formats
+from mmsong.audio import Sound
 from mmsong.bench.edits import EDITS, measure, new_tune, new_words
 from mmsong.bench.runner import run
+from mmsong.formats.bridges import from_muspy, to_muspy
+from mmsong.formats.sound import encode
 from mmsong.song import Chord, Line, Note, Syllable, Tempo, Track
 from mmsong.song.transforms import transpose
 
@@ -114,6 +121,13 @@ def row(root, number):
     return " ".join(root.xpath(f"//lyric[@number={number}]/text/text()"))
 
 
+def test_a_new_note_is_spelt_so_that_a_later_one_needs_no_accidental(opened):
+    song = opened(score("C4=one C4=two C4=three C4=four"), "in.xml")
+    song.syllables[0].notes[0] = replace(song.notes[0], pitch=61)
+    notes = etree.fromstring(formats.render(song, "out.musicxml")).findall(".//note")
+    assert [(x.findtext("pitch/step"), x.findtext("accidental")) for x in notes] == [("D", "flat"), *[("C", None)] * 3]
+
+
 def test_another_verse_stays(opened):
     song = opened(score(VERSES), "in.xml", verse=2)
     song.syllables[0].text = "soft"
@@ -193,13 +207,43 @@ def test_the_old_lyricist_and_title_go_from_the_page(opened):
     assert (valid(data).xpath("//credit-words/text()"), b"Old Poet" in data) == (["Sea", "Music by A. Nother"], False)
 
 
-@pytest.mark.parametrize("name", ["a.mid", "a.kar", "a.musicxml", "a.ustx"])
+@pytest.mark.parametrize("name", ["a.mid", "a.kar", "a.musicxml", "a.ustx", "a.txt", "a.cho"])
 def test_credits_reach_a_new_file(opened, name):
     song = replace(opened(score(VOICE), "in.xml"), source=None)
     song.metadata = {"lyricist": "New Poet", "composer": "A. Nother", "copyright": "© 2026 Nobody"}
     data = formats.render(song, name)
     assert "© 2026 Nobody" in data.decode(errors="replace")
     assert {"lyricist": "New Poet", "composer": "A. Nother"}.items() <= opened(data, name).metadata.items()
+
+
+def test_credits_reach_subtitles_sound_and_muspy(opened):
+    song = replace(opened(score(VOICE), "in.xml"), source=None, title="Mühle")
+    song.metadata = {"lyricist": "New\nPoet 詩", "artist": "Band", "copyright": "© 2026 Nobody"}
+    subtitles = formats.render(song, "a.ass")
+    assert "Words: New Poet 詩\n" in subtitles.decode() and opened(subtitles, "a.ass").text == song.text
+    assert from_muspy(to_muspy(song)).metadata == song.metadata | {"lyricist": "New Poet 詩"}
+    for extension in (".wav", ".flac", ".ogg", ".mp3"):
+        data = encode(Sound(np.zeros(4000, np.int16), 22050), extension, song)
+        file = soundfile.SoundFile(io.BytesIO(data))
+        assert (file.title, file.artist) == ("Mühle", "Band") and "New Poet 詩".encode() in data, extension
+
+
+@pytest.mark.parametrize("verse", [1, 2])
+@pytest.mark.parametrize("space", ["", " "])
+@pytest.mark.parametrize("more", [0, 1, -1])
+def test_the_other_stacked_verses_of_a_midi_file_stay(opened, caplog, verse, space, more):
+    verses = "cold wind blows on down by the mill", "warm rain falls so soft on my face"
+    rows = [words([word + space for word in text.split()]) for text in verses]
+    refrain = words([word + space for word in ("oh", "my", "dear", "love")], range(3840, 5760, 480))
+    data = midi_file(rows[0] + rows[1] + refrain)
+    song = opened(data, "in.mid", verse=verse)
+    for index in range(len(song.lines)):
+        song = new_words(song, index, more)
+    song.syllables[0].text = "Né"
+    edited = formats.render(song, "out.mid")
+    assert opened(edited, "out.mid", verse=verse).text.split() == song.text.split()
+    assert opened(edited, "out.mid", verse=3 - verse).text.split() == f"{verses[2 - verse]} oh my dear love".split()
+    assert opened(edited, "out.mid").metadata["lyricist"] == "Old Poet" and "WARNING" not in caplog.text
 
 
 def test_a_project_keeps_its_tuning_outside_a_new_line(opened):

@@ -51,7 +51,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
             return _read_verses(*stacks.write_out(sequence, stream, rows.verses), options, encoding)
         if stream and rows:
             one = stacks.pick_verse(rows, options.verse or 1)
-            stream.events, where.lost_verses, song.chords = one or rows.verses[0], bool(one), rows.chords
+            stream.events, where.verses, song.chords = one or rows.verses[0], rows.verses if one else [], rows.chords
         words = read_words(stream, encoding, phrases.get(stream.track) if stream else None)
         if stream and not any(b" " in event.data for event in stream.events):
             join_bare_syllables(words.sung, options.language)

@@ -29,7 +29,7 @@ class Where:
     are not aligned. `keys_meant` says that the key signatures are ours, and not a sequencer's default.
     `all_parts` are the file's parts, and `accompaniment` has the part of each of the song's tracks. `encoding` is that
     of the words, and `lag` the ticks from a lyric to its note. `chord_events` hold the song's chords. `phrases` are a
-    game chart's, by track. `lost_verses` says that the stream has other verses, which were not read.
+    game chart's, by track. `verses` are the events of each stacked verse, if only one was read.
     """
 
     song: Song
@@ -45,7 +45,7 @@ class Where:
     lag: int = 0
     chord_events: list[Event] = field(default_factory=list)
     phrases: dict[int, list[int]] = field(default_factory=dict)
-    lost_verses: bool = False
+    verses: list[list[Event]] = field(default_factory=list)
 
 
 def is_record(event: Event) -> bool:

@@ -23,6 +23,7 @@ from mmsong.formats.midi.header import chord_events, credit_events, section_mark
 from mmsong.formats.midi.parts import CHANNELS, Part, note_order, read_parts, track_events
 from mmsong.formats.midi.reader import read
 from mmsong.formats.midi.record import Where, is_record, write_record
+from mmsong.formats.midi.restacking import restack
 from mmsong.formats.midi.rewording import remove_words, reword_lines
 from mmsong.formats.midi.spelling import spell
 from mmsong.formats.midi.streams import Stream, find_streams, is_header
@@ -65,11 +66,17 @@ def _new_file(song: Song, dialect: str, where: Where | None) -> bytes:
 
 def _edited_file(song: Song, data: bytes, where: Where, dialect: str, own_spelling: bool) -> bytes:
     sequence, (whole, owners) = parse(data), compare(song, where)
+    stacked = own_spelling and where.verses and song.has_melody and whole.transposed(whole.semitones).lines
+    if stacked and (lyricist := whole.before.metadata.get("lyricist")):  # Their other verses stay.
+        whole.song = replace(song, metadata={"lyricist": lyricist} | song.metadata)
     had_record = any(map(is_record, sequence.tracks[0]))
     sequence.tracks = [[event for event in track if not is_record(event)] for track in sequence.tracks]
     edit = edit_music(sequence, whole, where, owners)
     for track in sequence.tracks:
         track.sort(key=lambda event: event.tick)
+    if stacked:  # It gets no record, which would hide the other verses.
+        restack(sequence, edit, where)
+        return serialise(sequence)
     keys_meant = where.keys_meant or (edit.keys_changed and not (whole.semitones and song.guessed & {"key", "mode"}))
     if own_spelling and _keeps_lines(whole, edit) and reword_lines(sequence, edit, where):
         data = serialise(sequence)
@@ -83,8 +90,8 @@ def _edited_file(song: Song, data: bytes, where: Where, dialect: str, own_spelli
         places = [(x.track, x.status) for x in [where.stream] if x]
         stream = next((x for x in find_streams(sequence) if (x.track, x.status) in places), None)
     else:
-        if where.lost_verses and song.text != where.song.text:
-            logger.warning("The source's other verses are left out. To keep them, read it without `verse=`.")
+        if where.verses and song.text != where.song.text:
+            logger.warning("This spelling cannot stack verses. To keep the others, read the source without `verse=`.")
         home = remove_words(sequence, edit, where, dialect)
         left = {event for track in sequence.tracks for event in track}
         if song.chords == edit.before.chords and not left.issuperset(where.chord_events):

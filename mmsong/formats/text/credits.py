@@ -17,6 +17,7 @@ _TAGS = {
     "translation": "translation",
     "direction": "direction",
     "album": "al",
+    "copyright": "copyright",
     "tool": "by|re|ve|tool|length|offset|id|hash|total|sign|encoding|kana|qq|#",
 }
 _NOTICE = re.compile(

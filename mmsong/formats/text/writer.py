@@ -11,6 +11,7 @@ from itertools import accumulate, product
 
 from mmsong import languages
 from mmsong.errors import MmsongError
+from mmsong.formats import credits
 from mmsong.formats.text.chords import chords_above, chords_on_syllables
 from mmsong.formats.text.guitar import chord_row
 from mmsong.formats.text.kinds import find_rows
@@ -38,6 +39,7 @@ def write(song: Song) -> bytes:
         for lines in sections
     ]
     head = [f"[Title: {one_line(song.title)}]"] if song.title else []
+    head += [f"[{label}: {text}]" for label, text in credits.labelled_credits(song.metadata).items()]
     if language and guess_language([row for _, rows in blocks for row in rows]) != language.code:
         head.append(f"[Language: {language.code}]")
     entries = " ".join(barred(word, cuts) for word, cuts in sorted(splits.items()))

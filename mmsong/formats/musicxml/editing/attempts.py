@@ -18,7 +18,14 @@ from mmsong.song import Song
 logger = logging.getLogger(__name__)
 
 _RESTACKED = Manner(holds=True, restack=True)
-_STACKED = (Manner(), Manner(holds=True), Manner(alternatives=True), Manner(restack=True), _RESTACKED)
+_STACKED = (
+    Manner(),
+    Manner(holds=True),
+    Manner(alternatives=True),
+    Manner(holds=True, alternatives=True),
+    Manner(restack=True),
+    _RESTACKED,
+)
 _WRITTEN_OUT = (Manner(), Manner(holds=True), _RESTACKED)
 _MARKINGS = {
     "repeat signs": "//repeat | //segno",

@@ -3,20 +3,17 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import TypeVar
 
 from mmsong.formats.edits import NotInPlaceError
 from mmsong.formats.musicxml.clock import Placed, walk
-from mmsong.formats.musicxml.document import Element, add, put
+from mmsong.formats.musicxml.document import Element, add
 from mmsong.formats.musicxml.parser import read_score
-from mmsong.formats.musicxml.spelling import signature_alter
-from mmsong.formats.musicxml.staff import ACCIDENTALS
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.score import perform
 from mmsong.formats.score.verses import Visit
-from mmsong.song import Key
 
 T = TypeVar("T")
 
@@ -105,20 +102,6 @@ def rest(parent: Element, ticks: int, at: Placed, voice: str | None = None) -> E
     if voice:
         add(note, "voice", voice)
     return note
-
-
-def mend_accidentals(bar: Sequence[Placed]) -> None:
-    """Print an accidental on each note of a bar that needs one and has none."""
-    altered: dict[tuple[str | None, ...], int] = {}
-    for item in sorted((x for x in bar if x.element.find("pitch") is not None), key=lambda x: x.onset):
-        note = item.element
-        step, alter = (note.findtext("pitch/step") or "C").strip(), round(float(note.findtext("pitch/alter") or 0))
-        place = note.findtext("staff"), step, note.findtext("pitch/octave")
-        if note.find("tie[@type='stop']") is None:
-            expected = altered.get(place, signature_alter(step, Key(item.attributes.key)))
-            if alter != expected and abs(alter) <= 2 and note.find("accidental") is None:
-                put(note, "accidental", ACCIDENTALS[alter + 2])
-            altered[place] = alter
 
 
 def agreed(values: Iterable[T]) -> T:

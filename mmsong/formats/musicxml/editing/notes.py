@@ -10,16 +10,17 @@ from itertools import groupby, pairwise
 from mmsong.formats.edits import NotInPlaceError, difference
 from mmsong.formats.musicxml.clock import Placed
 from mmsong.formats.musicxml.document import Element, add, put, remove
+from mmsong.formats.musicxml.editing.accidentals import mend_accidentals, set_pitch, spare_old_notes
 from mmsong.formats.musicxml.editing.copy import (
     Copy,
     RepeatsDifferError,
     agreed,
     divisions,
-    mend_accidentals,
     voice_of,
 )
 from mmsong.formats.musicxml.grid import QUARTER, spans, tuplets
 from mmsong.formats.musicxml.lyrics import lyric_rows
+from mmsong.formats.musicxml.parser import TYPES
 from mmsong.formats.musicxml.rhythm import Piece, pieces
 from mmsong.formats.musicxml.spelling import spell
 from mmsong.formats.musicxml.staff import Pen, Voice, notate
@@ -59,13 +60,20 @@ def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
     layout = {part: copy.bars(part) for part in {part for _, part, _ in dirty}}
     sung = {x.note.element for tied in heads for x in tied}
     slurs: list[tuple[Element, list[Element]]] = []
+    repitched = set[Element]()
     for (bar, part, voice), times in sorted(dirty.items(), key=lambda item: item[0][0]):
         items = layout[part][bar] if bar < len(layout[part]) else []
         for old in _stretches(items, voice, times):
             segments = _segments(copy, song.notes, bar, old[0].onset, max(item.end for item in old))
             tops = [item for item in old if item.element in sung]
-            if [(x.onset, x.end) for x in tops] == [(x.note.onset, x.note.end) for x in segments]:
-                written = [_repitch(top, segment) for top, segment in zip(tops, segments, strict=True)]
+            halves = [x for top in tops for x in _halves(top, segments)] if len(tops) == len(old) else tops
+            wanted = [(x.note.onset, x.note.end) for x in segments]
+            if wanted in ([(x.onset, x.end) for x in tops], [(x.onset, x.end) for x in halves]):
+                tops = tops if len(tops) == len(wanted) else _halve(halves, result)
+                written = tops
+                for top, segment in zip(tops, segments, strict=True):
+                    if any(span.start < top.end and top.onset < span.stop for span in times):
+                        repitched.add(_repitch(top, segment).element)
             else:
                 gone = [slur for item in old for slur in item.element.iterfind("notations/slur")]
                 written = _replace(copy, bar, items, old, segments, sung, result)
@@ -75,6 +83,7 @@ def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
     for part in layout:
         bars = copy.bars(part)
         for bar in {bar for bar, other, _ in dirty if other is part}:
+            spare_old_notes(bars[bar], repitched | result.new)
             mend_accidentals(bars[bar])
     return result
 
@@ -143,16 +152,38 @@ def _sounding(notes: list[Note], start: int, stop: int) -> list[Note]:
     return notes[bisect_right(notes, start, key=lambda x: x.end) : bisect_left(notes, stop, key=lambda x: x.onset)]
 
 
+def _halves(item: Placed, segments: list[_Segment]) -> list[Placed]:
+    """Return the two halves of an unbeamed note of a tuplet, if a new note starts midway, or else the note."""
+    note, middle = item.element, (item.onset + item.end) / 2
+    plain = note.find("beam") is None and note.findtext("type") in TYPES[:-1]
+    if plain and note.find("time-modification") is not None and any(x.note.onset == middle for x in segments):
+        return [replace(item, end=int(middle)), replace(item, onset=int(middle))]
+    return [item]
+
+
+def _halve(halves: list[Placed], result: Rewritten) -> list[Placed]:
+    """Write each pair of halves as two notes, so that the rest of their tuplet stays as it is."""
+    written = halves[:1]
+    for last, item in pairwise(halves):
+        if (note := item.element) is last.element:
+            put(note, "duration", divisions(item.end - item.onset, item))
+            put(note, "type", TYPES[TYPES.index(note.findtext("type") or "") + 1])
+            note.addnext(second := deepcopy(note))
+            for mark in [*second.findall("lyric"), *second.findall("notations")]:
+                remove(mark)
+            for closing in note.findall("notations/*[@type='stop']"):
+                put(second, "notations").append(closing)
+            item = replace(item, element=second)
+            result.new.add(second)
+        written.append(item)
+    return written
+
+
 def _repitch(item: Placed, segment: _Segment) -> Placed:
     """Give a written note another pitch and other ties, and keep the rest of it."""
-    note, pitch = item.element, item.element.find("pitch")
-    if pitch is None:
+    if (note := item.element).find("pitch") is None:
         raise NotInPlaceError("the melody is written without pitches")
-    step, alter, octave = spell(segment.note.pitch - item.attributes.semitones, Key(item.attributes.key))
-    pitch[:] = []
-    for tag, value in (("step", step), ("alter", alter), ("octave", octave)):
-        if value or tag == "octave":
-            add(pitch, tag, value)
+    set_pitch(note, spell(segment.note.pitch - item.attributes.semitones, Key(item.attributes.key)))
     for stale in [
         *note.iter("tie", "tied", "accidental"),
         *([] if note.find("beam") is not None else note.iter("stem")),

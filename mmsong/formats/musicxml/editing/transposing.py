@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from mmsong.formats.musicxml.document import Element, add, number, put, remove
-from mmsong.formats.musicxml.editing.copy import Copy, mend_accidentals
+from mmsong.formats.musicxml.editing.accidentals import mend_accidentals
+from mmsong.formats.musicxml.editing.copy import Copy
 from mmsong.formats.musicxml.parser import STEPS
 from mmsong.formats.musicxml.staff import ACCIDENTALS
 from mmsong.formats.rows import is_chord_row
