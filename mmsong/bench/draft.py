@@ -29,6 +29,7 @@ _OWN = {
 _MISFIT = {
     "misfit": "Draft",
     "misfit-notes": "Draft, keeping the notes",
+    "sound": "Draft, given the true words on a tune that misfits",
     "cut": "Rival: a syllable a note in each true line, dropping the last words",
 }
 _ALL = (*_OWN, *_MISFIT)
@@ -70,16 +71,18 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[str, dict[str, Sco
             scores: dict[str, Measures | None] = {}
             for name, song in list(test.references.items())[: None if kind in _OWN else _MISFIT_SONGS]:
                 song = song if kind in _OWN else replace(song, lines=song.lines[:_MISFIT_LINES])
-                draft = songs.words_of(song) if kind in _OWN else misfit(song, systems.seed(name))
+                draft = songs.words_of(song) if kind in (*_OWN, "sound") else misfit(song, systems.seed(name))
+                tune = misfit_tune(song, systems.seed(name)) if kind == "sound" else song
                 try:
-                    fitted = _fit(systems, kind, song, draft)
+                    fitted = _fit(systems, kind, tune, draft)
                 except MmsongError as error:
                     systems.fail(f"{test.name}/{kind}/{name}", "refused", str(error))
                     scores[name] = None
                     continue
-                scores[name] = _measure_own(song, fitted) if kind in _OWN else _measure_misfit(song, draft, fitted)
+                scores[name] = _measure_own(song, fitted) if kind in _OWN else _measure_misfit(tune, draft, fitted)
                 if kind in _MISFIT:
-                    lyrics |= {(_MISFIT[kind], name): fitted, ("The misfit words", name): draft, (HUMAN, name): song}
+                    given = {} if kind == "sound" else {("The misfit words", name): draft}
+                    lyrics |= {(_MISFIT[kind], name): fitted, **given, (HUMAN, name): song}
             answers[test.name][kind] = scores
     if systems.options.sheet:
         entries = [(system, name, "any", song) for (system, name), song in lyrics.items()]
@@ -104,7 +107,8 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], answers: dict[str, dict[
         tables += [Table(test.name, f"A song's own words: {test.name}", note, _OWN_COLUMNS, rows)] * bool(rows)
     note = (
         f"The first {_MISFIT_LINES} lines of up to {_MISFIT_SONGS} songs of each English set, with one to three "
-        "syllables added to or removed from each line by rule. Our rows are given only the notes."
+        "syllables added to or removed from each line by rule. Our rows are given only the notes. One has as many "
+        "notes added or removed instead, and shows how often sound words are changed."
     )
     rows = [row(_MISFIT[kind], "floor" if kind == "cut" else "system", scores) for kind, scores in misfits.items()]
     return tables + [Table("misfit", "Words that misfit", note, _MISFIT_COLUMNS, rows)] * bool(rows)
@@ -135,6 +139,24 @@ def misfit(song: Song, seed: int) -> Song:
             replace(line, syllables=[x for i, (word, _) in enumerate(words) for x in padding.get(i, []) + word])
         )
     return Song(lines, song.language)
+
+
+def misfit_tune(song: Song, seed: int) -> Song:
+    """Add or remove one to three notes in each line, by halving its longest inner notes or joining random ones."""
+    rng, lines = random.Random(seed), []
+    for line in song.lines:
+        notes, change = line.notes, rng.choice([-3, -2, -1, 1, 2, 3])
+        for _ in range(abs(change)):
+            if change > 0:
+                index = max(range(max(1, len(notes) - 1)), key=[note.duration for note in notes].__getitem__)
+                note, half = notes[index], notes[index].duration // 2
+                parts = replace(note, duration=half), replace(note, onset=note.end - half, duration=half)
+                notes[index : index + 1] = parts if half else [note]
+            elif len(notes) > 2:
+                index = rng.randrange(len(notes) - 1)
+                notes[index : index + 2] = [replace(notes[index], duration=notes[index + 1].end - notes[index].onset)]
+        lines.append(replace(line, syllables=[Syllable(notes=[note]) for note in notes]))
+    return replace(song, lines=lines)
 
 
 def _fit(systems: Systems, kind: str, song: Song, draft: Song) -> Song:

@@ -98,6 +98,8 @@ class Language(ABC):
     """A pattern for the words that negate, which mending a draft must not drop or add."""
     contractions: ClassVar[Mapping[str, str]] = {}
     """Phrases, each with a shorter form that means the same."""
+    synonyms: ClassVar[Mapping[str, str]] = {}
+    """A dozen words and phrases, each with one word that means the same. They show a language model what to do."""
     clause_end: ClassVar[str] = "."
     """The mark that closes a clause in the text that the language model reads."""
     common_words: ClassVar[int] = 0

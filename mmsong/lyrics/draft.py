@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from mmsong import languages
 from mmsong.errors import MmsongError
@@ -11,22 +11,63 @@ from mmsong.formats.summary import escape_controls
 from mmsong.lyrics.tune import singable
 from mmsong.metrics.clashes import find_clashes
 from mmsong.song import Line, Song, Syllable
-from mmsong.song.alignment import PlacementCosts, place_lines, syllable_features
 from mmsong.song.labels import wording
-from mmsong.song.underlay import Groups, lay, room
+from mmsong.song.placement import Placer
+from mmsong.song.underlay import lay, room
+from mmsong.song.underlay_model import Features, syllable_features
 
 logger = logging.getLogger(__name__)
 
 MAX_NOTES, MAX_LINE_SYLLABLES = 5000, 60
 _MAX_SYLLABLES_A_NOTE = 1.7
 """A draft with more is taken for the words of more verses than the tune has."""
-_SURPLUS_COSTS = PlacementCosts.surplus_syllable, 3 * PlacementCosts.surplus_syllable
-"""If the usual cost leaves a line that does not fit, the higher one may find line ends with which they all do."""
+_ROUGH, _SURELY_ROUGH = 4.0, 7.0
+"""The evidence, in nats, above which a draft counts as rough, and not as written to this tune's syllable counts."""
+_FEWEST_LINES = 4
+"""Fewer lines cannot show that they were written for the tune."""
+_NO_SURPLUS = 1000.0
 _DIVIDED_NOTE, _NEW_MELISMA, _CLASH = 1.5, 2.0, 1.0
 """The costs, in nats, by which new wordings of a line are ranked on its notes. They were set by judgement."""
 
-Repair = Callable[[Song, Line, range, Callable[[Line], float]], Line | None]
-"""Given the song so far, a line, the syllable counts that fit and a cost of wordings, returns one that fits."""
+
+@dataclass(frozen=True)
+class Misfit:
+    """A line of words for the notes `tune` of `song`, after the lines `before`.
+
+    The notes can carry `counts` syllables, and suggest `expected`. `following` is the draft's next line. `doubt` is the
+    evidence, in nats, that is lacking for the draft to be surely rough.
+    """
+
+    song: Song
+    before: Sequence[Line]
+    line: Line
+    tune: Line
+    counts: range
+    expected: float
+    following: str = ""
+    doubt: float = 0.0
+
+    @property
+    def forced(self) -> bool:
+        """Whether the line must change. If not, it should change only if that also mends its sense."""
+        return len(self.line.syllables) not in self.counts
+
+    def wants(self, gain: int) -> bool:
+        """Tell whether gaining some syllables means fewer melismas, or losing some is nearer to what is expected."""
+        size = len(self.line.syllables)
+        return size < max(len(self.tune.syllables), self.expected) if gain > 0 else gain < 0 and size > self.expected
+
+    def cost(self, words: Line) -> float:
+        """Return the cost of a wording, for its clashes and for the notes that it divides or joins."""
+        if (line := _laid(self.song, self.tune, words)) is None:
+            return float("inf")
+        divided, joined = len(line.notes) - len(self.tune.notes), len(self.tune.syllables) - len(line.syllables)
+        clashes = find_clashes(replace(self.song, lines=[line]))
+        return _DIVIDED_NOTE * divided + _NEW_MELISMA * max(0, joined) + _CLASH * len(clashes)
+
+
+Repair = Callable[[Misfit], Line | None]
+"""Returns a new wording that fits, or None if it finds none that it should."""
 
 
 @dataclass(frozen=True)
@@ -59,29 +100,34 @@ def fit_draft(
     from 0, are the only lines of the tune that the draft is for.
     """
     tune, rows = singable(tune), _rows(draft)
-    song = replace(tune, lines=[], language=draft.language)
-    places = _places(tune, rows, song.language, lines, fixed=keep_notes and (keep_words or not repair))
+    song, setting = replace(tune, lines=[], language=draft.language), replace(tune, language=draft.language)
+    repair = None if keep_words else repair
+    places, roughness = _places(setting, rows, lines, rewording=bool(repair), dividing=not keep_notes)
     changes, repaired = [], dict[str, Line]()
-    for place, row in places:
+    following = {id(row): after.text for row, after in pairwise([*rows, Line()])}
+    for number, (place, row, expected) in enumerate(places, 1):
         if row is None:
             song.lines.append(place)
             continue
-        setting, number = replace(tune, language=song.language), len(song.lines) + 1
-        groups, counts = tuple(tuple(x.notes) for x in place.syllables), room(tune, place.notes, divide=not keep_notes)
-        words, size = row, len(row.syllables)
-        fits = size in counts or size == len(groups)
-        if repair and not keep_words and not fits:
-            earlier = repaired.get(row.text, row)  # A chorus returns with the same words, if they fit again.
-            found = earlier if len(earlier.syllables) in counts else repair(song, row, counts, _misfit(setting, groups))
-            words = repaired[row.text] = found or row
-        sung = None if keep_notes and len(words.syllables) > len(place.notes) else _laid(setting, groups, words)
+        words, size, counts = row, len(row.syllables), room(tune, place.notes, divide=not keep_notes)
+        # In words that were written for the tune, a line of few syllables has melismas that were meant.
+        meant = roughness <= _ROUGH and len(rows) >= _FEWEST_LINES
+        allowed = range(min(size, counts.start), counts.stop) if meant else counts
+        if repair and size != len(place.syllables) and (roughness > 0 or size not in allowed):
+            earlier = repaired.get(row.text)  # A chorus returns with the same words, if they fit again.
+            if not earlier or len(earlier.syllables) not in allowed:
+                around = following[id(row)], max(0, _SURELY_ROUGH - roughness)
+                expected = min(max(expected, counts.start), counts[-1])
+                earlier = repair(Misfit(setting, [*song.lines], row, place, allowed, expected, *around))
+            words = repaired[row.text] = earlier or row
+        sung = None if keep_notes and len(words.syllables) > len(place.notes) else _laid(setting, place, words)
         if sung is None:
             flags = " or ".join(["`keep_words=`"] * keep_words + ["`keep_notes=`"] * keep_notes)
             raise MmsongError(
                 f"“{row.text}” has {size} syllables, and its tune, in line {number}, has {len(place.notes)} notes. "
                 f"Shorten it{f', or leave {flags} out' * bool(flags)}."
             )
-        if words is row and not fits:
+        if len(words.syllables) not in counts and size != len(place.syllables):
             room_for = f"{counts.start} to {counts[-1]}"
             logger.warning("line %d has %d syllables, and its tune sings well with %s", number, size, room_for)
         label = row if any(x.section for x in rows) or not place.section else place
@@ -89,7 +135,7 @@ def fit_draft(
         if words.text != row.text or len(sung.notes) > len(place.notes):
             changes.append(Change(number, row.text, words.text, len(sung.notes) - len(place.notes)))
 
-    _report(song, changes, [number for number, (_, row) in enumerate(places, 1) if row is None and lines is None])
+    _report(song, changes, [number for number, (_, row, _) in enumerate(places, 1) if row is None and lines is None])
     if not (set(map(wording, tune.lines)) - {""}) & set(map(wording, song.lines)):
         song.metadata.pop("lyricist", None)
     song.metadata |= {name: draft.metadata[name] for name in ("lyricist",) if name in draft.metadata}
@@ -116,21 +162,54 @@ def _rows(draft: Song) -> list[Line]:
 
 
 def _places(
-    tune: Song, rows: list[Line], language: str | None, lines: Sequence[int] | None, *, fixed: bool
-) -> list[tuple[Line, Line | None]]:
-    """Cut the tune into lines, each with the row of the draft that it sings, or None.
+    tune: Song, rows: list[Line], lines: Sequence[int] | None, *, rewording: bool, dividing: bool
+) -> tuple[list[tuple[Line, Line | None, float]], float]:
+    """Cut the tune into lines, and also return the draft's `Placer.roughness`.
 
-    Lines that the file marks are kept if they are as many as the rows. With `fixed`, no row may lack notes.
+    Each line has the row that it sings, or None, and the syllables that its notes suggest. Lines that the file marks
+    are kept if they are as many as the rows.
     """
     if lines is not None and len(lines) != len(rows):
         raise MmsongError(f"`lines=` names {len(lines)} lines, and the draft has {len(rows)}. Give one for each.")
     if lines is None and "lines" not in tune.guessed:
         worded = [index for index, line in enumerate(tune.lines) if line.text]
         lines = next((x for x in (worded, range(len(tune.lines))) if len(x) == len(rows)), None)
-    if lines is not None:
+    if lines is None:
+        _check_size(tune, rows)
+    placer = Placer(tune, [_features(row, tune.language) for row in rows])
+    if lines is None:
+        cut, roughness = _found(tune, rows, placer, rewording=rewording, dividing=dividing)
+    else:
         chosen = dict(zip(lines, rows, strict=True))
-        return [(line, chosen.get(index)) for index, line in enumerate(tune.lines)]
+        cut = [(line, chosen.get(index)) for index, line in enumerate(tune.lines)]
+    spans = [range(*ends) for ends in pairwise(accumulate((len(line.notes) for line, _ in cut), initial=0))]
+    if lines is not None:
+        given = [spans[index] for index in lines]
+        roughness = placer.roughness(given, given)
+    return [(line, row, placer.expected(span)) for (line, row), span in zip(cut, spans, strict=True)], roughness
 
+
+def _found(
+    tune: Song, rows: list[Line], placer: Placer, *, rewording: bool, dividing: bool
+) -> tuple[list[tuple[Line, Line | None]], float]:
+    """Place the rows by their syllables or, if the draft is rough, by their lengths. Also return its roughness."""
+
+    def fits(spans: list[range]) -> bool:
+        pairs = zip(rows, spans, strict=True)
+        return all(len(row.syllables) in room(tune, notes[x.start : x.stop], divide=dividing) for row, x in pairs)
+
+    notes, exact, loose = tune.notes, placer.by_syllables(), placer.by_lengths()
+    roughness = placer.roughness(exact, loose)
+    # Chinese sings melismas so freely that its words often look rough when they are not.
+    sure = roughness > _SURELY_ROUGH and languages.rules(tune.language).spaced
+    if roughness > _ROUGH and (rewording or fits(loose)) and (sure or not fits(exact)):
+        spans = loose
+    else:
+        spans = exact if rewording or dividing or fits(exact) else placer.by_syllables(_NO_SURPLUS)
+    return list(_cut(tune, spans, rows)), roughness
+
+
+def _check_size(tune: Song, rows: list[Line]) -> None:
     notes, syllables = len(tune.notes), sum(len(row.syllables) for row in rows)
     if notes > MAX_NOTES:
         raise MmsongError(f"the tune has {notes:,} notes, and the limit for a draft is {MAX_NOTES:,}. Split the song.")
@@ -139,13 +218,6 @@ def _places(
             f"the draft has {syllables} syllables, and the tune has {notes} notes. "
             "Give the words of one verse at a time, or a tune with its repeats written out."
         )
-    features, tried = [_features(row, language) for row in rows], []
-    for cost in (1000.0,) if fixed and syllables <= notes else _SURPLUS_COSTS:
-        places = list(_cut(tune, place_lines(tune, features, PlacementCosts(surplus_syllable=cost)), rows))
-        if all(len(row.syllables) in room(tune, line.notes) for line, row in places if row):
-            return places
-        tried.append(places)
-    return tried[0]
 
 
 def _cut(tune: Song, spans: list[range], rows: list[Line]) -> Iterator[tuple[Line, Line | None]]:
@@ -162,29 +234,16 @@ def _cut(tune: Song, spans: list[range], rows: list[Line]) -> Iterator[tuple[Lin
         yield (old if line.notes == old.notes else line), None if number is None else rows[number]
 
 
-def _features(words: Line, language: str | None) -> list[list[str]]:
-    return syllable_features(words, languages.rules(language).analyse(words.syllables))
+def _features(words: Line, language: str | None) -> Features:
+    return syllable_features(words, languages.rules(language).analyse(words.syllables), language)
 
 
-def _laid(song: Song, groups: Groups, words: Line) -> Line | None:
+def _laid(song: Song, tune: Line, words: Line) -> Line | None:
     """Put words on a line's notes, or return None if the notes cannot be divided far enough."""
-    groups = lay(song, groups, _features(words, song.language))
+    groups = lay(song, tuple(tuple(x.notes) for x in tune.syllables), _features(words, song.language))
     if len(groups) < len(words.syllables):
         return None
     return Line([replace(x, notes=[*notes]) for x, notes in zip(words.syllables, groups, strict=True)])
-
-
-def _misfit(song: Song, groups: Groups) -> Callable[[Line], float]:
-    """Return the cost of a wording on some notes, for its clashes and for the notes that it divides or joins."""
-
-    def cost(words: Line) -> float:
-        if (line := _laid(song, groups, words)) is None:
-            return float("inf")
-        divided = len(line.notes) - sum(map(len, groups))
-        joined, clashes = max(0, len(groups) - len(line.syllables)), find_clashes(replace(song, lines=[line]))
-        return _DIVIDED_NOTE * divided + _NEW_MELISMA * joined + _CLASH * len(clashes)
-
-    return cost
 
 
 def _report(song: Song, changes: list[Change], spare: list[int]) -> None:

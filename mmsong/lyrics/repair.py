@@ -1,204 +1,200 @@
-"""Finds the smallest change of words that gives a line a number of syllables that its tune can carry.
+"""Finds the smallest change of words that makes a line fit its tune.
 
-A beam search applies one edit at a time: it contracts or expands a phrase, drops words, inserts a word that the lyric
-model expects, or swaps a word for a near one. A wording costs its edits plus its loss under the model.
+A beam search reads the line from left to right. It keeps each word, drops it, contracts it or swaps it for a synonym,
+and may first add words that the lyric model expects there. A wording costs its edits, its loss under the model, and
+each syllable by which it misses the tune.
 """
 
 import math
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from mmsong.lyrics.backend import Backend, TreeKVCache
+from mmsong.lyrics.backend import Backend
+from mmsong.lyrics.draft import Misfit
+from mmsong.lyrics.inputs import Passage, Phrase, context_starts
 from mmsong.lyrics.lexicon import Vocabulary
-from mmsong.lyrics.tokenizer import WORD, capital, plain
-from mmsong.song import Line, Song, Syllable
+from mmsong.lyrics.prefixes import PrefixTree, Tokens
+from mmsong.lyrics.rewordings import Edit, EditCosts, Words, is_negation
+from mmsong.lyrics.tokenizer import plain
+from mmsong.song import Line, Song
 
-_EDGES = re.compile(r"([^\w'’]*)(.*?)([^\w'’]*)", re.DOTALL)
+_LONGEST_PHRASE = 3
+"""The most words that one synonym replaces."""
+_CONTRACTIONS, _SECOND_TOKEN = 20, 2.0
+"""New words have one token, but for the commonest contractions. The loss of their second is first guessed, in nats."""
 
 
 @dataclass(frozen=True)
 class RepairCosts:
-    """The costs of edits in nats, and the size of the search. They were set by reading repairs of validation songs."""
+    """Costs in nats, and the size of the search. They were tuned on validation songs."""
 
-    contraction: float = 0.5  # "I am" for "I'm", or the reverse
-    function_word: float = 1.5  # dropping or inserting one
-    adverb: float = 3.0  # or an interjection
-    adjective: float = 4.5
-    key_word: float = 7.0  # a noun, a verb or a number
-    negation: float = 25.0
-    last_word: float = 15.0  # any edit that changes the rhyme
-    swap: float = 3.0  # a word for one with the same embedding; the cost rises to `key_word` at `least_cosine`
-    least_cosine: float = 0.55
-    rarity: float = 0.7  # the share of a word's unigram loss that is waived, so that rare words are not the first to go
-    syllable_to_go: float = 2.5  # the estimate for each syllable that an unfinished wording is still out by
-    beam: int = 2
-    scored: int = 24  # wordings that the model reads in a round
-    proposals: int = 3  # words tried in a gap, or in the place of a word
+    edits: EditCosts = field(default_factory=EditCosts)
+    miscount: float = 1.0  # each syllable more or fewer than the notes suggest
+    needless: float = 1.0  # by which a wording, with its edits, must read better than a line that can be sung as it is
+    clash: float = 0.5  # a factor on the cost of a wording's clashes, divided notes and new melismas
+    synonym: float = 3.0  # beside the loss of the model's answer when it is asked for one
+    least_synonym: float = 0.05  # the lowest probability of that answer
+    beam: int = 3  # wordings kept for each number of syllables
+    margin: float = 6.0  # by which a wording may trail the best
+    proposals: int = 12  # words tried in a gap
+    slack: float = 1.0  # by which one of them may trail the line's own next word
+    finalists: int = 5
 
 
-@dataclass(frozen=True)
-class _Wording:
-    line: Line
-    edits: float = 0.0
+@dataclass(frozen=True, order=True)
+class Wording:
+    """The start of a line, as the model reads it. `size` counts the whole line's syllables, if the rest stays."""
+
+    size: int
+    text: str = ""
+    tokens: Tokens = ()
+    edits: tuple[Edit, ...] = field(default=(), compare=False)
 
 
 class WordRepair:
     """Rewords lines with a lyric model. `reword` is a `draft.Repair`."""
 
     def __init__(self, backend: Backend, vocabulary: Vocabulary, costs: RepairCosts | None = None) -> None:
-        self.model, self.vocabulary, self.language = backend.model, vocabulary, vocabulary.language
-        self.tree, self.costs = TreeKVCache(Backend(self.model, lm=backend.lm)), costs or RepairCosts()
-        self.words = np.flatnonzero([len(ids) == 1 for ids in vocabulary.later.ids])  # those of one token
-        self.ids = vocabulary.tokens[vocabulary.later.first[self.words]]
-        self.total_uses = sum(entry.uses + 1 for entry in vocabulary.entries)
+        self.model, self.vocabulary, self.costs = backend.model, vocabulary, costs or RepairCosts()
+        whole = Backend(self.model, lm=backend.lm)
+        self.tree, self.thesaurus = PrefixTree(whole), PrefixTree(whole)
+        entries, edits = vocabulary.entries, self.costs.edits
+        allowed = [n for n, x in enumerate(entries) if not is_negation(x.text, vocabulary.language.negations)]
+        longer = sorted((n for n in allowed if "'" in entries[n].text[1:-1]), key=lambda n: -entries[n].uses)
+        short = [n for n in allowed if len(vocabulary.later.ids[n]) == 1]
+        self.words = np.unique(short + longer[:_CONTRACTIONS]).astype(int)
+        self.first, self.later = (vocabulary.tokens[x.first[self.words]] for x in (vocabulary.first, vocabulary.later))
+        self.new_words = np.where(vocabulary.content[self.words], edits.new_content_word, edits.new_function_word)
+        self.guessed = _SECOND_TOKEN * np.array([len(vocabulary.later.ids[n]) > 1 for n in self.words])
+        whole_first = [len(vocabulary.first.ids[n]) <= len(vocabulary.later.ids[n]) for n in self.words]
+        self.guessed_first = np.where(whole_first, self.guessed, math.inf)
 
-    def reword(self, song: Song, line: Line, counts: range, misfit: Callable[[Line], float]) -> Line | None:
-        """Return the cheapest wording of a line that follows `song` and has one of `counts` syllables, or None."""
-        context = [x for x in song.lines[-2:] if x.text]
-        whole = self.model.passage(Song([*context, line], self.language.code), None)
-        self.passage = replace(
-            whole,
-            lines=[*whole.lines[:-1], replace(whole.lines[-1], ids=whole.lines[-1].ids[:1], sung=[0])],
-            cued=False,
-        )
+    def reword(self, misfit: Misfit) -> Line | None:
+        """Return the cheapest wording that fits, or None. A line that can be sung stays, unless one reads better."""
+        if not (misfit.forced or self.vocabulary.spaced):  # Chinese sings melismas too freely to tell a near miss.
+            return None
+        words, costs = Words(misfit.line, self.vocabulary, self.costs.edits), self.costs
+        wordings = self.wordings(misfit, words)
+        if not misfit.forced:
+            own = min(loss for loss, wording in wordings if not wording.edits) - costs.needless - misfit.doubt
+            wordings = [(loss, wording) for loss, wording in wordings if loss < own]
+        ranked = []
+        for score, wording in sorted((x + self._miscount(misfit, y.size), y) for x, y in wordings)[: costs.finalists]:
+            if len((line := words.edited(wording.edits)).syllables) in misfit.counts:
+                ranked.append((score + costs.clash * misfit.cost(line), line))
+        return min(ranked, key=lambda item: item[0])[1] if ranked else None
 
-        def out_by(wording: _Wording) -> int:
-            size = len(wording.line.syllables)
-            return max(counts.start - size, size - counts[-1], 0)
+    def wordings(self, misfit: Misfit, words: Words) -> list[tuple[float, Wording]]:
+        """Return the whole wordings that the search ends with, each with its loss and the cost of its edits."""
+        self.tree.begin(self._context(misfit))
+        start, edits = Wording(len(misfit.line.syllables)), defaultdict(list)
+        for edit in (*words.drops(), *words.contractions(), *self._synonyms(words)) if misfit.forced else words.drops():
+            if misfit.wants(edit.gain):
+                edits[edit.start].append(edit)
+        reached, left = defaultdict(list, {0: [start]}), start.size
+        for index, word in enumerate(words.shown):
+            beam = self._pruned(misfit, reached[index], left)
+            for old, edit in product(beam, edits[index]):
+                reached[edit.stop].append(self._grown(old, edit.text, edit))
+            beam += self._insertions(misfit, beam, index, word) if beam and misfit.wants(1) else []
+            reached[index + 1] += [self._grown(old, word) for old in beam]
+            left -= len(words.words[index])
+        ends = self._pruned(misfit, [x for x in reached[len(words)] if x.size in misfit.counts], 0)
+        line_break = self.model.tokenizer.line_break
+        return [(self._loss(x) - float(self.tree.next[x.tokens][line_break]), x) for x in ends]
 
-        def estimate(wording: _Wording) -> float:
-            return wording.edits + self.costs.syllable_to_go * out_by(wording)
+    def _context(self, misfit: Misfit) -> Passage:
+        """Encode the lines before the misfit, and a line break. Most of that is the same as for the last line."""
+        lines = [*(x for x in misfit.before if x.text), misfit.line]
+        start = context_starts([len(x.syllables) for x in lines], self.model.config.context)[-1]
+        whole = self.model.passage(Song(lines[start:], self.vocabulary.language.code), None)
+        last = replace(whole.lines[-1], ids=whole.lines[-1].ids[:1], sung=[0])
+        return replace(whole, lines=[*whole.lines[:-1], last], cued=False)
 
-        frontier, finished = [_Wording(line)], list[tuple[float, Line]]()
-        while frontier:
-            longer = len(line.syllables) < counts.start
-            grown = (x for old in frontier for x in self._edits(old, longer=longer) if out_by(x) < out_by(old))
-            distinct = {x.line.text: x for x in sorted(grown, key=estimate, reverse=True)}
-            wordings = sorted(distinct.values(), key=estimate)[: self.costs.scored]
-            scores = np.add(self._losses([x.line for x in wordings]), [estimate(x) for x in wordings])
-            ranked = [(float(scores[index]), wordings[index]) for index in scores.argsort()]
-            finished += [(score + misfit(x.line), x.line) for score, x in ranked if not out_by(x)]
-            best = min((score for score, _ in finished), default=math.inf)
-            frontier = [x for score, x in ranked if out_by(x) and score < best][: self.costs.beam]
-        return min(finished, key=lambda item: item[0])[1] if finished else None
+    def _loss(self, wording: Wording) -> float:
+        return self.tree.loss(wording.tokens) + sum(edit.cost for edit in wording.edits)
 
-    def _read(self, lines: Sequence[Line]) -> Iterator[tuple[list[int], np.ndarray]]:
-        """Yield each line's tokens with its line break, and the log-probabilities before each of them."""
-        encoded = [self.model.tokenizer.line(line.text).ids for line in lines]
-        for start in range(0, len(lines), 12):
-            rows = [ids[1:] or ids for ids in encoded[start : start + 12]]
-            read = self.tree.read_lines(self.passage, rows, [[-1] * len(row) for row in rows])
-            yield from (([*row, encoded[0][0]], log_probs) for row, log_probs in zip(rows, read, strict=True))
+    def _miscount(self, misfit: Misfit, size: Any) -> Any:
+        """Return the cost of a number of syllables, or of each in an array."""
+        return self.costs.miscount * abs(size - misfit.expected)
 
-    def _losses(self, lines: Sequence[Line]) -> list[float]:
-        losses = []
-        for line, (ids, log_probs) in zip(lines, self._read(lines), strict=True):
-            numbers = map(self.vocabulary.number.get, WORD.findall(plain(line.text).lower()))
-            uses = np.array([0 if x is None else self.vocabulary.entries[x].uses for x in numbers])
-            rarity = np.log(self.total_uses / (uses + 1)).sum()
-            losses.append(-log_probs[range(len(ids)), ids].sum() - self.costs.rarity * rarity)
-        return losses
+    def _score(self, misfit: Misfit, wording: Wording) -> float:
+        return self._loss(wording) + self._miscount(misfit, wording.size)
 
-    def _edits(self, old: _Wording, *, longer: bool) -> Iterator[_Wording]:
-        """Yield the wordings that are one edit away. Only a line that must be `longer` gains words."""
-        words, costs, prosody = old.line.words, self.costs, self.language.analyse(old.line.syllables)
-        texts, ends = [_core(word).lower() for word in words], list(accumulate(map(len, words)))
-        weights = [self._weight(text, prosody[end - 1].pos) for text, end in zip(texts, ends, strict=True)]
-        edits = list[tuple[int, int, str, float]]()  # the words from and up to, their replacement, and its cost
-        for start, text in enumerate(texts):
-            for stop in range(start + 1, min(start + 3, len(words)) + 1):
-                phrase = " ".join(texts[start:stop])
-                edits += [(start, stop, "", sum(weights[start:stop]))] * (stop - start < len(words))
-                for pair in self.language.contractions.items():
-                    edits += [(start, stop, b, costs.contraction) for a, b in (pair, pair[::-1]) if a.lower() == phrase]
-            if not self.vocabulary.spaced and len(text) > 1:
-                edits += [(start, start + 1, part, weights[start] / 2) for part in (text[1:], text[:-1])]
-            elif costs.adverb <= weights[start] < costs.negation:
-                edits += [(start, start + 1, *swap) for swap in self._near(text, len(words[start]), longer=longer)]
-        if longer:
-            edits += [(gap, gap, text, cost) for gap, text, cost in self._insertions(old.line)]
-        for start, stop, text, cost in edits:
-            line = self._replaced(words, start, stop, text)
-            if stop == len(words) and self._rhyme(line) != prosody[-1].rhyme:
-                cost += costs.last_word
-            yield _Wording(line, old.edits + cost)
+    def _grown(self, old: Wording, word: str, edit: Edit | None = None) -> Wording:
+        text, size = f"{old.text} {word}", old.size + (edit.gain if edit else 0)
+        tokens = self.model.tokenizer.spell([plain(text)], first=True)[0] if plain(text) else ()
+        return Wording(size, text, tuple(tokens), (*old.edits, edit) if edit else old.edits)
 
-    def _rhyme(self, line: Line) -> str | None:
-        return self.language.analyse(line.syllables)[-1].rhyme
+    def _pruned(self, misfit: Misfit, wordings: list[Wording], left: int) -> list[Wording]:
+        """Keep and read the best wordings of each size. `left` syllables of the line are still to come.
 
-    def _weight(self, word: str, pos: str | None) -> float:
-        """Return the cost of dropping or inserting a word. Without a part of speech, the lexicon decides."""
-        costs, number = self.costs, self.vocabulary.number.get(word)
-        if self.language.negations and re.fullmatch(self.language.negations, word):
-            return costs.negation
-        if pos is None:
-            return costs.key_word if number is None or self.vocabulary.content[number] else costs.function_word
-        by_pos = {"ADV": costs.adverb, "INTJ": costs.adverb, "ADJ": costs.adjective}
-        return costs.key_word if pos in ("NOUN", "PROPN", "VERB", "NUM", "X") else by_pos.get(pos, costs.function_word)
+        The unchanged line is always kept. If the line must change, so is a wording of each size on the way to a fit.
+        """
+        scored = [(self._score(misfit, x), x) for x in wordings if x.size - left <= misfit.counts[-1]]
+        scored.sort(key=lambda item: item[0])
+        by_size, size = defaultdict[int, dict[Tokens | None, Wording]](dict), len(misfit.line.syllables)
+        on_the_way = range(min(size, misfit.counts[-1] - 1), max(size, misfit.counts.start + 1) + 1)
+        for score, wording in scored:
+            kept = by_size[wording.size]
+            needed = not wording.edits or (misfit.forced and not kept and wording.size in on_the_way)
+            if needed or (len(kept) < self.costs.beam and score < scored[0][0] + self.costs.margin):
+                kept.setdefault(wording.tokens if wording.edits else None, wording)
+        beam = [wording for kept in by_size.values() for wording in kept.values()]
+        self.tree.read(wording.tokens for wording in beam)
+        return beam
 
-    def _insertions(self, line: Line) -> Iterator[tuple[int, str, float]]:
-        """Yield a gap before each word, with each of the words that the model most expects there and its cost."""
-        [(_, log_probs)], words = self._read([line]), line.words
-        first = self.vocabulary.tokens[self.vocabulary.first.first[self.words]]
-        for gap in range(len(words)):
-            row = len(self.model.tokenizer.line(Line([x for word in words[:gap] for x in word]).text).ids) - 1
-            likeliest = self.words[np.argsort(-log_probs[row, self.ids if gap else first])[: self.costs.proposals + 1]]
-            for text in (self.vocabulary.entries[number].text for number in likeliest):
-                if text.lower() != _core(words[gap]).lower():
-                    pos = self.language.analyse(self.language.split(text))[-1].pos
-                    yield gap, text, self._weight(text.lower(), pos)
-
-    @cached_property
-    def _embeddings(self) -> np.ndarray:
-        vectors = self.tree.lm.get_input_embeddings().weight.detach()[self.ids].float().cpu().numpy()
-        vectors = vectors - vectors.mean(0)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
-
-    def _near(self, word: str, size: int, *, longer: bool) -> Iterator[tuple[str, float]]:
-        """Yield the longer or the shorter words whose embeddings are nearest to a word's, each with its cost."""
-        costs, sizes = self.costs, self.vocabulary.syllables[self.words]
-        for row in np.flatnonzero(self.words == self.vocabulary.number.get(word, -1)):
-            cosines = self._embeddings @ self._embeddings[row] * (sizes > size if longer else sizes < size)
-            for other in np.argsort(-cosines)[: costs.proposals]:
-                text, far = (
-                    self.vocabulary.entries[self.words[other]].text,
-                    (1 - cosines[other]) / (1 - costs.least_cosine),
+    def _insertions(self, misfit: Misfit, beam: list[Wording], gap: int, word: str) -> list[Wording]:
+        """Add one word or more to the wordings, before `word`, where that could beat going straight on."""
+        found, sizes, costs = list[Wording](), self.vocabulary.syllables[self.words], self.costs
+        best = min(self._score(misfit, self._grown(x, word)) for x in beam) + costs.slack
+        lacking = misfit.counts.start - len(misfit.line.syllables)
+        for depth in range(2 + max(0, lacking) // len(misfit.line.words)):
+            options = []
+            for old in beam:
+                log_probs = self.tree.next[old.tokens]
+                losses = (
+                    self.guessed - log_probs[self.later] if old.tokens else self.guessed_first - log_probs[self.first]
                 )
-                inflected = text.lower()[:3] == word[:3]
-                if far <= 1 and not inflected and self._weight(text.lower(), None) < costs.negation:
-                    yield text, costs.swap + (costs.key_word - costs.swap) * float(far)
+                scores = self._loss(old) + losses + self.new_words + self._miscount(misfit, old.size + sizes)
+                scores[old.size + sizes > misfit.counts[-1]] = math.inf
+                for rank, number in enumerate(np.argsort(scores)[: costs.proposals]):
+                    needed = old.size < misfit.counts.start and rank < 2
+                    options += [(not needed, scores[number], number, old)] * bool(needed or scores[number] < best)
+            options.sort(key=lambda option: option[:2])
+            beam = []
+            for _, _, number, old in options[: costs.proposals // (1 + bool(depth)) + 2 * max(0, lacking)]:
+                text = self.vocabulary.entries[self.words[number]].text
+                beam.append(self._grown(old, text, Edit(gap, gap, text, int(sizes[number]), self.new_words[number])))
+            self.tree.read(wording.tokens for wording in beam)
+            found += beam
+        return found
 
-    def _replaced(self, words: list[list[Syllable]], start: int, stop: int, text: str) -> Line:
-        """Put `text` in the place of some words. Their opening and closing marks stay, and so does a first capital."""
-        head, gone, tail = (
-            [replace(x) for word in part for x in word] for part in (words[:start], words[start:stop], words[stop:])
+    def _synonyms(self, words: Words) -> Iterator[Edit]:
+        """Ask the model for a word that means what a word or a short phrase does, by showing it examples."""
+        tokenizer, costs = self.model.tokenizer, self.costs
+        if not (examples := self.vocabulary.language.synonyms):
+            return
+        prompt = "\n".join(f"{phrase} = {word}" for phrase, word in examples.items())
+        self.thesaurus.begin(
+            Passage(tokenizer.base.encode(prompt).ids, [tokenizer.line("")], [Phrase.silent(1)], cued=False)
         )
-        new, first = self.language.split(text) if text else [], _core(words[0])
-        if not start and first[:1].isupper():
-            if not gone and (number := self.vocabulary.number.get(first.lower())) is not None:
-                tail[0].text = tail[0].text.replace(first[0], self.vocabulary.entries[number].text[0], 1)
-            (new or tail)[0].text = capital((new or tail)[0].text)
-        if gone:
-            opening, closing = _parts(gone[0].text)[0], _parts(gone[-1].text)[2]
-            if new or not (opening and closing):
-                for syllable in (new or tail)[:1]:
-                    syllable.text = opening + syllable.text
-                for syllable in (new or head)[-1:]:
-                    syllable.text += "" if _parts(syllable.text)[2] and tail else closing
-                    syllable.space_after |= gone[-1].space_after
-        return Line(head + new + tail)
-
-
-def _parts(text: str) -> tuple[str, ...]:
-    """Split a text into its opening marks, its letters and its closing marks."""
-    match = _EDGES.fullmatch(text)
-    return match.groups() if match else ("", text, "")
-
-
-def _core(word: list[Syllable]) -> str:
-    return _parts(Line(word).text)[1].replace("’", "'")
+        spans = [
+            (start, stop)
+            for start in range(len(words))
+            for stop in range(start + 1, min(start + _LONGEST_PHRASE, len(words)) + 1)
+            if max(words.weights[start:stop]) < costs.edits.negation
+        ]
+        rows = [tuple(x) for x in tokenizer.after("a\n", [f"{' '.join(words.texts[a:b])} =" for a, b in spans])]
+        self.thesaurus.read(rows)
+        for (start, stop), row in zip(spans, rows, strict=True):
+            losses = np.where(self.guessed, math.inf, -self.thesaurus.next[row][self.later])
+            for number in np.flatnonzero(losses < -math.log(costs.least_synonym)):
+                text = self.vocabulary.entries[self.words[number]].text
+                if text.lower() not in words.texts[start:stop]:
+                    yield words.edit(start, stop, text, costs.synonym + float(losses[number]))

@@ -17,9 +17,10 @@ from mmsong.lyrics import form, scoring, topic
 from mmsong.lyrics import rhyme as rhymes
 from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.chat import ChatPipeline
+from mmsong.lyrics.chat_repair import ChatRepair
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
-from mmsong.lyrics.draft import fit_draft
+from mmsong.lyrics.draft import Repair, fit_draft
 from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
 from mmsong.lyrics.network import LyricNetwork
@@ -27,7 +28,7 @@ from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
 from mmsong.lyrics.repair import WordRepair
 from mmsong.lyrics.server import ChatServer, server_of
 from mmsong.lyrics.tune import open_with, singable, with_melismas
-from mmsong.song import Line, Song, validate
+from mmsong.song import Song, validate
 
 if TYPE_CHECKING:
     from mmsong.lyrics.model import LyricModel
@@ -168,7 +169,9 @@ class LyricWriter(Writer[LyricNetwork]):
             if given := next((name for name, value in others.items() if value), None):
                 raise MmsongError(f"`{given}=` does not go with `draft=`, which gives the words. Leave it out.")
             targets, words = _targets(song, lines, None), self.read_lyrics(draft, language)
-            repair = self._repair if words.language in self.languages else None
+            repair = self._repair(words.language) if words.language in self.languages else None
+            if self.server:
+                repair = ChatRepair(self.server, next(iter(self.seeds(seed, 1))), sampling, repair).reword
             return [fit_draft(song, words, repair, lines=targets, keep_words=keep_words, keep_notes=keep_notes)[0]]
         if keep_words or keep_notes:
             raise MmsongError("`keep_words=` and `keep_notes=` go with `draft=`. Give a draft, or leave them out.")
@@ -281,9 +284,10 @@ class LyricWriter(Writer[LyricNetwork]):
             for index, found in pipeline.candidates.items():
                 candidates(index, [candidate.line.text for candidate in found])
 
-    def _repair(self, song: Song, line: Line, counts: range, misfit: Callable[[Line], float]) -> Line | None:
-        """Reword a line of a draft. The language model is loaded only when a line first needs it."""
-        return WordRepair(*self._backend(self._code(song.language))).reword(song, line, counts, misfit)
+    def _repair(self, language: str | None) -> Repair:
+        """Return what rewords one draft's lines. The language model is loaded only when a line first needs it."""
+        repair = load_once(lambda code: WordRepair(*self._backend(code)))
+        return lambda misfit: repair(self._code(language)).reword(misfit)
 
     def _code(self, language: str | None) -> str:
         code = languages.get(language or self.languages[0]).code

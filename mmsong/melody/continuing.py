@@ -21,9 +21,10 @@ from mmsong.melody.surroundings import anchor, syncopation
 from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan
 from mmsong.song import Line, Note, Song
-from mmsong.song.alignment import align, syllable_features, usual_time
+from mmsong.song.alignment import align
 from mmsong.song.labels import wording
 from mmsong.song.transforms import map_notes, shift_line
+from mmsong.song.underlay_model import syllable_features, usual_time
 
 logger = logging.getLogger(__name__)
 
@@ -92,7 +93,7 @@ def _groups(start: Song, lyrics: Song) -> list[list[Note]]:
     groups, rest = [], notes
     for line, size in zip(lyrics.lines, min(endings)[1], strict=False):
         own, rest = rest[:size], rest[size:]
-        counts = align(start, own, syllable_features(line), unit)[0] if size > len(line.syllables) else [1] * size
+        counts = align(start, own, syllable_features(line), unit) if size > len(line.syllables) else [1] * size
         groups += [own[a:b] for a, b in pairwise(accumulate(counts, initial=0))]
     return groups
 

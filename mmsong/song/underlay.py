@@ -6,9 +6,10 @@ from dataclasses import replace
 from itertools import accumulate, pairwise, takewhile
 
 from mmsong.errors import MmsongError
-from mmsong.song.alignment import Marks, align, syllable_features, usual_time
+from mmsong.song.alignment import align, setting_score
 from mmsong.song.labels import wording
 from mmsong.song.song import Line, Note, Song, Syllable
+from mmsong.song.underlay_model import Features, Marks, syllable_features, usual_time
 
 Groups = tuple[tuple[Note, ...], ...]
 """A line's notes, grouped by syllable."""
@@ -40,7 +41,7 @@ def underlay(song: Song, number: int, syllables: list[Syllable], prosody: Sequen
         most = min(len(groups), len(syllables)) - 1
         head = min(most, _shared(line.syllables, syllables))
         tail = min(most - head, _shared(line.syllables[::-1], syllables[::-1]))
-        features, stop = syllable_features(Line(syllables), prosody), len(groups) - tail
+        features, stop = syllable_features(Line(syllables), prosody, song.language), len(groups) - tail
         kept = groups[:head] + lay(song, groups[head:stop], features[head : len(features) - tail]) + groups[stop:]
         groups = kept if len(kept) == len(syllables) else lay(song, groups, features)
     if len(groups) < len(syllables):
@@ -52,7 +53,7 @@ def underlay(song: Song, number: int, syllables: list[Syllable], prosody: Sequen
     return song
 
 
-def lay(song: Song, groups: Groups, features: Sequence[Sequence[str]]) -> Groups:
+def lay(song: Song, groups: Groups, features: Features) -> Groups:
     """Regroup some of a song's notes for syllables with these `syllable_features`, or for as many as have room.
 
     Groups that are as many as the syllables stay. A note is divided only if there are more syllables than notes.
@@ -61,14 +62,14 @@ def lay(song: Song, groups: Groups, features: Sequence[Sequence[str]]) -> Groups
         return groups
     notes, unit = [note for group in groups for note in group], usual_time(song.notes)
     if len(notes) >= len(features):
-        counts, _ = align(song, notes, features, unit, [note.onset for group in groups for note in group[1:]])
+        counts = align(song, notes, features, unit, [note.onset for group in groups for note in group[1:]])
         return tuple(tuple(notes[stop - count : stop]) for count, stop in zip(counts, accumulate(counts), strict=True))
 
     def score(way: Groups) -> tuple[int, float]:
         own = [note for [note] in way]
         parts = [note.duration for note in own if note not in notes]
         too_quick = sum(_seconds(song, note) < _QUICKEST for note in own)
-        return -too_quick, align(song, own, features, unit)[1] + _SHORT_PART * sum(map(math.log2, parts)) / 2
+        return -too_quick, setting_score(song, own, features, unit) + _SHORT_PART * sum(map(math.log2, parts)) / 2
 
     groups = tuple((note,) for note in notes)
     for _ in range(len(features) - len(notes)):

@@ -317,3 +317,21 @@ def test_mandarin_is_counted_in_characters_and_rhymed(write, mock, tune):
     song = write(*replies, song=tune(6, 6), language="zh", rhyme="AA")
     assert song.text == "月亮照在河上，\n我想回到远方"
     assert "6 syllables (one character each); rhymes with line 2" in mock.prompts()[0]
+
+
+LONG = "And then the wide old river keeps the shining silver moon"
+
+
+def test_a_draft_is_reworded_by_the_server_with_the_least_loss(write, mock, tune):
+    assert write(draft=VERSE[0], song=tune(8)).text == VERSE[0] and not mock.requests
+    versions = "1. A stream will hold a light for me\n1. The river never keeps the moon\n1. " + VERSE[0]
+    song = write(f"1. {LONG} tonight", versions, song=tune(8, 6), draft=f"{LONG}\n{VERSE[1]}")
+    first, second = mock.prompts()
+    assert song.text.splitlines() == VERSE[:2] and f"1. {LONG}\n{VERSE[1]}" in first and "has 16 syllables" in second
+
+
+def test_a_sound_near_miss_stays_and_the_embedded_model_takes_what_the_server_cannot_fit(write, mock, tune, caplog):
+    near = "The river keeps the big silver moon"
+    assert write(f"1. {near}\n1. {VERSE[0]}", song=tune(8), draft=near).text == near and len(mock.requests) == 1
+    line = write("I cannot help.", song=tune(8), draft=LONG).lines[0]
+    assert len(line.syllables) <= 10 and line.text.endswith("moon") and "no version from big fits" in caplog.text

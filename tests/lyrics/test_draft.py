@@ -8,11 +8,16 @@ from metrics.made import sung
 import mmsong
 from mmsong import Line, MmsongError, Syllable
 from mmsong.formats import text
-from mmsong.lyrics.draft import fit_draft
+from mmsong.lyrics.backend import Backend, TreeKVCache
+from mmsong.lyrics.draft import Misfit, fit_draft
+from mmsong.lyrics.prefixes import PrefixTree
+from mmsong.lyrics.repair import RepairCosts, WordRepair
+from mmsong.lyrics.rewordings import EditCosts
 from mmsong.song import validate
 from mmsong.song.phrases import find_lines
 
 WORDS = "The river keeps the silver moon,\nAnd gives it back by day\nI wander, waiting for a tune"
+TEXT = [*WORDS.splitlines(), "To carry me away"]
 
 
 def bare(song):
@@ -87,6 +92,44 @@ def test_a_line_far_too_short_gains_words(writer, tune):
     words = writer.write(song, draft="Remember the rain").lines[0]
     assert len(words.syllables) in (6, 7) and "emember" in words.text and words.text.endswith("rain")
     assert writer.write(song, draft="Remember the rain", keep_words=True).text == "Remember the rain"
+
+
+def test_words_written_for_the_tune_keep_even_a_melisma_on_one_pitch(tune):
+    song = tune(*TEXT * 2)
+    song.lines[2].syllables = [Syllable(notes=[replace(note, pitch=60)]) for note in song.lines[2].notes]
+    words = "\n".join([*TEXT[:2], "I wait for a tune", *TEXT[3:], *TEXT])
+    assert fitted(bare(song), words, repair=pytest.fail)[0].text == words
+
+
+def test_a_rough_draft_is_placed_by_its_phrases_and_its_near_misses_are_offered_for_mending(tune):
+    song, asked = tune(6, 6, 6, 6), []
+    rows = ["The river keeps the silver moon", "And gives back", "I wander for a tune", "To carry me far away now"]
+    again, _ = fitted(bare(song), "\n".join(rows), repair=asked.append)
+    assert [line.notes[0].onset for line in again.lines] == [line.notes[0].onset for line in song.lines]
+    assert again.text.splitlines() == rows and [x.line.text for x in asked] == [*rows[:2], rows[3]]
+    assert [(x.wants(-1), x.wants(1)) for x in asked] == [(True, False), (False, True), (True, False)]
+
+
+def test_a_line_that_can_be_sung_changes_only_if_it_then_reads_better(writer, tune):
+    song, line = tune(8), text.parse("The river keeps the moon", "en").lines[0]
+    misfit = Misfit(replace(song, language="en"), [], line, song.lines[0], range(3, 10), 8)
+    wordy = WordRepair(*writer._backend("en"), RepairCosts(EditCosts(new_function_word=-30, new_content_word=-30)))
+    assert len(wordy.reword(misfit).syllables) > len(line.syllables)
+    assert wordy.reword(replace(misfit, doubt=1000)) is None
+    assert wordy.reword(replace(misfit, counts=range(8, 10), doubt=1000)).text.endswith("moon")
+
+
+def test_wordings_that_share_a_beginning_are_read_once_and_score_as_if_read_alone(writer, tune):
+    model = writer._model("en")
+    tree, passage = PrefixTree(Backend(model)), replace(model.passage(tune(*TEXT[:2]), None), cued=False)
+    rows = [(5, 6, 7, 8), (5, 6, 9), (4, 6)]
+    tree.begin(passage)
+    tree.read([rows[0][:2], rows[2]])
+    tree.read(rows)
+    assert tree.decoded == 7
+    for row in rows:
+        [alone] = TreeKVCache(Backend(model)).read_lines(passage, [[*row]], [[-1] * len(row)])
+        assert tree.loss(row) == pytest.approx(-alone[range(len(row)), row].sum(), abs=1e-3)
 
 
 def test_mandarin_is_shortened_and_another_language_is_only_laid(mandarin, tune):

@@ -61,6 +61,7 @@ class English(Alphabetic):
     bad_endings_complete = True
     negations = word_lists.NEGATIONS
     contractions = word_lists.CONTRACTIONS
+    synonyms = word_lists.SYNONYMS
     common_words = 14_000
     # Words that can also close a clause ("hold on", "love her") are left out.
     judged_endings = words_of(

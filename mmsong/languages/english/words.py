@@ -17,6 +17,20 @@ BAD_ENDINGS = WEAK | words_of(
 """Words that need another after them. So does any that ends in 's."""
 
 NEGATIONS = "no|not|never|none|nothing|nobody|nowhere|nor|neither|without|cannot|hardly|.+n't"
+SYNONYMS = {
+    "enormous": "huge",
+    "at this moment": "now",
+    "departed": "left",
+    "sad": "unhappy",
+    "a lot of": "many",
+    "automobiles": "cars",
+    "is able to": "can",
+    "start": "begin",
+    "beneath": "under",
+    "going back": "returning",
+    "rapidly": "fast",
+    "conceals": "hides",
+}
 CONTRACTIONS = {
     **{
         f"{who} {verb}": who + short
