@@ -22,6 +22,7 @@ from mmsong.lyrics.masked_lm import MASK
 from mmsong.lyrics.network import LyricNetwork
 from mmsong.modeling import quantization
 from mmsong.modeling.cache import Arrays, cached
+from mmsong.modeling.graph import bind
 from mmsong.modeling.quantization import Int8Linear, Int8Weight, quantize_weight
 from mmsong.modeling.threads import thread_count
 
@@ -147,7 +148,7 @@ class Int8LM:
             binding.bind_cpu_input(name, array)
         states = {name: np.empty_like(feed["x"]) for name in self._states.values()}
         for name, array in states.items():
-            _bind(binding.bind_output, name, array)
+            bind(binding.bind_output, name, array)
         self.session.run_with_iobinding(binding)
         return [torch.from_numpy(states[self._states[depth]]) for depth in (1.0, *depths)]
 
@@ -175,19 +176,14 @@ class KVCache:
             self._store = np.zeros((*old.shape[:3], room, old.shape[4]), np.float32)
             self._store[:, :, :, :held] = old[:, :, :, :held]
             for name, array in zip(self._config.cache_names, self._store, strict=True):
-                _bind(self._binding.bind_input, name, array)
-                _bind(self._binding.bind_output, f"new {name}", array)
+                bind(self._binding.bind_input, name, array)
+                bind(self._binding.bind_output, f"new {name}", array)
             if theta := self._config.rope_theta:
                 angles = np.arange(room)[:, None] * float(theta) ** -np.linspace(0, 1, old.shape[4] // 2, False)
                 self._turns = np.array([np.cos(angles), np.sin(angles)], np.float32)
                 for name, array in zip(("cos", "sin"), self._turns, strict=True):
-                    _bind(self._binding.bind_input, name, array)
+                    bind(self._binding.bind_input, name, array)
         return self._binding
-
-
-def _bind(bind: Callable[..., None], name: str, array: np.ndarray) -> None:
-    """Give ONNX Runtime the memory of a contiguous fp32 array, which must outlive the runs that use it."""
-    bind(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
 
 
 class _Embeddings(nn.Module):

@@ -4,11 +4,12 @@ from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from operator import eq
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from mmsong.generation.sampling import Answer, Choice
+from mmsong.melody.cache import EVERYONE, KVCache
 from mmsong.melody.conditions import ABSENT, COLUMN, select
 from mmsong.melody.config import MelodyConfig
 from mmsong.melody.constraints import LineConstraints, TokenMask
@@ -18,12 +19,7 @@ from mmsong.song import Line, Meter, Syllable
 from mmsong.tokenizers.remi_aligned import RemiAligned
 from mmsong.tokenizers.remi_grammar import Cursor, Kind
 
-if TYPE_CHECKING:
-    from mmsong.melody.backend import KVCache
-
 _TOKENS_A_SYLLABLE = 5
-EVERYONE = -1
-"""The owners of a token that all candidates share. Other tokens have a bit for each of up to 63 candidates."""
 
 Token = tuple[int, ...]
 """A token's id, its syllable, and the conditions from its `Surroundings`."""
@@ -33,7 +29,7 @@ Token = tuple[int, ...]
 class DecodeRequest:
     """Tokens for a forward pass, and what to draw. A row of `inputs` is id, position, line, two slots, conditions."""
 
-    cache: "KVCache"
+    cache: KVCache
     owners: list[int]
     inputs: np.ndarray
     choices: list[Choice]
@@ -85,7 +81,7 @@ class Decoder:
     def __init__(
         self,
         config: MelodyConfig,
-        cache: "KVCache",
+        cache: KVCache,
         conditions: SyllableConditions,
         meters: Sequence[Meter],
         rng: np.random.Generator,

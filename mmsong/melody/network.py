@@ -29,9 +29,15 @@ Attend = Callable[[int, Tensor, Tensor, Tensor, float], Tensor]
 """An attention function of (layer, queries, keys, values, dropout), with tensors (batch, heads, time, head size)."""
 
 
-def _angles(positions: Tensor, size: int) -> Tensor:
+def angles_at(positions: Tensor, size: int) -> Tensor:
+    """Return the angles (time, size / 2) that encode positions, in radians."""
     steps = torch.arange(0, size, 2, device=positions.device)
-    return positions[:, None] * torch.exp(steps * (-math.log(10_000) / size))  # (time, size / 2)
+    return positions[:, None] * torch.exp(steps * (-math.log(10_000) / size))
+
+
+def sinusoids(angles: Tensor) -> Tensor:
+    """Return the vectors (time, size) that a model without rotary positions adds to its tokens."""
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -39,7 +45,7 @@ def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 
 
 class Layer(nn.Module):
-    """A transformer layer, pre-norm or post-norm."""
+    """A transformer layer, pre-norm or post-norm. `int8_decoder` repeats it and `Stack` as a graph."""
 
     def __init__(self, config: MelodyConfig, size: int) -> None:
         super().__init__()
@@ -80,9 +86,9 @@ class Stack(nn.Module):
 
     def forward(self, embedded: Tensor, positions: Tensor, attend: Attend, added: Tensor | None = None) -> Tensor:
         x = self.drop(embedded * math.sqrt(self.size))
-        angles = _angles(positions, self.head_size if self.rotary else self.size)
+        angles = angles_at(positions, self.head_size if self.rotary else self.size)
         if not self.rotary:
-            x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1).to(x.dtype)
+            x = x + sinusoids(angles).to(x.dtype)
         rotation = None
         if self.rotary:  # Dimension i of a head is rotated with dimension i + size / 2.
             both = torch.cat([-angles, angles], 1)[:, None]  # (time, 1, head size)
@@ -281,10 +287,13 @@ class MelodyNetwork(Network):
             )
         return added
 
+    def token_embedding(self) -> Any:
+        """Return the module that embeds the decoder's tokens."""
+        return self.get_submodule("feature_encoder.reader.tokens" if self.config.shared_tokens else "tokens")
+
     def logits(self, ids: Tensor, added: Tensor, positions: Tensor, attend: Attend) -> Tensor:
         """Return next-token logits (batch, time, vocabulary) for ids (batch, time) and their condition vectors."""
-        table = self.get_submodule("feature_encoder.reader.tokens" if self.config.shared_tokens else "tokens")
-        return self.head(self.decoder(table(ids), positions, attend, added))
+        return self.head(self.decoder(self.token_embedding()(ids), positions, attend, added))
 
     def token_losses(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Return each label's loss in nats (T), or 0 where it is `IGNORED`."""

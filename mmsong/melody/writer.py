@@ -12,6 +12,7 @@ from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.generation import ModelRegistry, Progress, Writer, checked, load_once
 from mmsong.melody import backend, continuing, rewriting, scoring
+from mmsong.melody.cache import KVCache
 from mmsong.melody.conditions import UNKNOWN_FROM_LYRICS, select
 from mmsong.melody.config import DECODINGS, MelodyDecoding
 from mmsong.melody.decoding import Decoder, Job
@@ -40,7 +41,7 @@ class MelodyWriter(Writer[MelodyNetwork]):
 
     def __init__(self, model: MelodyNetwork | ModelRegistry[MelodyNetwork]) -> None:
         super().__init__(model)
-        self._int8_copy, self._as_model = load_once(backend.int8_copy), load_once(lambda network: network.as_model())
+        self._backend, self._as_model = load_once(backend.Backend), load_once(lambda network: network.as_model())
 
     @property
     def model(self) -> "MelodyModel":
@@ -154,7 +155,8 @@ class MelodyWriter(Writer[MelodyNetwork]):
             given, asked, over=over, pattern=like or features, keep=keep, lines=lines or (), start=continue_from
         )
         words, asked, opening, base = request.words, request.plan, request.opening, keep or request.opening
-        model = self._int8_copy(self._network_for(words.language))
+        runner = self._backend(self._network_for(words.language))
+        model = runner.model
         _check_supported(model, words, asked, features)
         config, seeds, prosody = model.config, self.seeds(seed, count), languages.analyse(words)
         if opening and not asked.style and config.optional:
@@ -174,7 +176,7 @@ class MelodyWriter(Writer[MelodyNetwork]):
                 plan.song, prosody, config, keys=keys, controls=plan.planned, centre=plan.centre
             )
             meters = model.tokenizer.quantize(base).meters if base and base.meters else plan.song.meters
-            decoder = Decoder(config, backend.KVCache(model), classes, meters, rng, hidden)
+            decoder = Decoder(config, KVCache(model), classes, meters, rng, hidden)
             pipeline = MelodyPipeline(decoder, plan, prosody, settings, copying=features is not None, base=base)
             harmonise = asked.chords.get("") != "none"
 
@@ -201,7 +203,7 @@ class MelodyWriter(Writer[MelodyNetwork]):
         conditioning = backend.condition(model, with_labels(words, asked), features, without)
         with self.reporting(progress, count) as report:
             jobs = (take(seed, report) for seed in seeds)
-            songs = backend.run(model, conditioning, jobs, settings.temperature, settings.top_p)
+            songs = runner.run(conditioning, jobs, settings.temperature, settings.top_p)
         return songs
 
     @checked

@@ -5,7 +5,7 @@ graph needs are encoded here. Each `_field` has that file's number for it.
 """
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -63,6 +63,11 @@ class Graph:
         tensor = _field(1, *array.shape) + _field(2, _TYPES[array.dtype.name]) + _field(8, name) + data
         self._fields.append(_field(5, tensor))
         return name
+
+
+def bind(method: Callable[..., None], name: str, array: np.ndarray) -> None:
+    """Give a binding's `bind_input` or `bind_output` the memory of a contiguous array, which must outlive its runs."""
+    method(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
 
 
 def _declared(name: str, dtype: DTypeLike) -> bytes:

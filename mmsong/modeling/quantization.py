@@ -112,7 +112,7 @@ def is_transposed(layer: nn.Module) -> bool:
     return type(layer).__name__ == "Conv1D"
 
 
-def _can_quantize(weight: Tensor) -> bool:
+def can_quantize(weight: Tensor) -> bool:
     """Tell whether a matrix is large enough for int8, and is in fp32 on a CPU where that works."""
     return weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALLEST and has_int8()
 
@@ -125,7 +125,7 @@ def quantize_int8(module: Model, *, rotated: bool = False, threads: int | None =
     layer: Any
     for parent in [x for x in module.modules() if list(x.children())]:  # Each old layer is freed once it is swapped.
         for name, layer in parent.named_children():
-            if ((transposed := is_transposed(layer)) or isinstance(layer, nn.Linear)) and _can_quantize(layer.weight):
+            if ((transposed := is_transposed(layer)) or isinstance(layer, nn.Linear)) and can_quantize(layer.weight):
                 weight = layer.weight.T if transposed else layer.weight
                 setattr(parent, name, Int8Linear(weight, layer.bias, rotated=rotated, threads=threads))
     return module

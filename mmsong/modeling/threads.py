@@ -2,12 +2,12 @@
 
 torch's threads spin while they wait for each other. Decoding is thousands of small calls, so beside one busy process
 each call would wait for a thread that is not running. Large work goes to threads that sleep instead: ONNX Runtime's,
-and the helper of `side_by_side`.
+and the helpers of `begin`.
 """
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -41,7 +41,14 @@ def one_torch_thread() -> Iterator[None]:
             torch.set_num_threads(_saved.pop(thread))
 
 
-def side_by_side(helper: Executor, first: Callable[[], Result], second: Callable[[], Result]) -> list[Result]:
-    """Make two calls, the second on the helper's thread, unless that has not woken by the end of the first."""
-    pending = helper.submit(second)
-    return [first(), second() if pending.cancel() else pending.result()]
+def begin(helpers: Executor, call: Callable[[], Result]) -> Future[Result]:
+    """Start a call on a helper's thread, and return once it has begun. Until then, the helper needs the GIL."""
+    begun = threading.Event()
+
+    def run() -> Result:
+        begun.set()
+        return call()
+
+    future = helpers.submit(run)
+    begun.wait()
+    return future

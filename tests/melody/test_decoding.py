@@ -8,7 +8,8 @@ import tiny
 import torch
 
 from mmsong import languages
-from mmsong.melody import backend, inputs
+from mmsong.melody import backend, inputs, int8_decoder
+from mmsong.melody.cache import KVCache
 from mmsong.melody.constraints import LineConstraints, TimeWindow, TokenMask
 from mmsong.melody.decoding import Decoder
 from mmsong.melody.surroundings import Changes, Surroundings
@@ -41,10 +42,21 @@ def plain_mask_penalty(model, conditions, lyrics, lines, limits, ids, rhythm):
 
 
 @pytest.mark.parametrize("changes", [{}, tiny.PAPER], ids=["ours", "paper"])
-@pytest.mark.parametrize("text", [tiny.RIVER, tiny.LANTERN], ids=["en", "zh"])
+@pytest.mark.parametrize(("text", "graph"), [(tiny.RIVER, False), (tiny.LANTERN, True)], ids=["en torch", "zh graph"])
 @torch.no_grad()
-def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_uncached_logits(changes, text):
+def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_uncached_logits(
+    monkeypatch, changes, text, graph
+):
+    if graph:  # Its products are left in fp32, so that it must agree with the model as closely as torch's step does.
+        changes = {**changes, "hidden_size": 32, "num_attention_heads": 2}
+        monkeypatch.setattr(backend, "suits", lambda _: True)
+        monkeypatch.setattr(int8_decoder, "quantize_weight", lambda weight: weight.detach().numpy().T)
+        monkeypatch.setattr(int8_decoder, "int8_product", lambda graph, x, weight: graph.add("MatMul", x, weight))
     model, song = tiny.melody_model(**changes), tiny.walk(text, lines=3)
+    for weight in model.parameters():  # Biases start at 0 and gains at 1, which would hide a mix-up.
+        weight += 0.1 * torch.randn_like(weight) * (weight.ndim == 1)
+    runner = backend.Backend(model)
+    assert bool(runner.decoder) == graph
     pieces = [model.vocabulary().encode(line.text) for line in song.lines]
     conditions = inputs.encode(
         song, languages.analyse(song), inputs.tokenize_melody(song, model.config), model.config, pieces
@@ -53,7 +65,7 @@ def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_unca
     around = Surroundings(0, Changes.of(replace(song, chords=CHORDS), song.ticks_per_quarter, 0))
 
     def take(seed):
-        decoder = Decoder(model.config, backend.KVCache(model), conditions, song.meters, np.random.default_rng(seed))
+        decoder = Decoder(model.config, KVCache(model), conditions, song.meters, np.random.default_rng(seed))
         lines, found = [], []
         for words in song.lines:
             end = decoder.cursor.end
@@ -65,7 +77,7 @@ def test_every_candidate_of_every_take_gets_its_training_conditions_and_its_unca
             decoder.accept(lines[-1], around)
         return found
 
-    takes = backend.run(model, model.condition(3, inputs.lyric_inputs(pieces)), map(take, range(2)), 2, 1)
+    takes = runner.run(model.condition(3, inputs.lyric_inputs(pieces)), map(take, range(3)), 2, 1)
     for found in takes:
         assert len(found) > 12
         for lines, limits, candidate, in_rhythm in found:

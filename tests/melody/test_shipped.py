@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import tiny
+import torch
 
 from mmsong import MelodyWriter
-from mmsong.melody.backend import int8_copy
-from mmsong.melody.scoring import line_losses
+from mmsong.melody.backend import Backend
+from mmsong.melody.cache import EVERYONE, KVCache
+from mmsong.melody.inputs import examples
 from mmsong.metrics import stress
 from mmsong.modeling.quantization import has_int8
 from mmsong.plans import Plan, plan_of
@@ -41,13 +43,22 @@ def test_a_control_moves_what_it_names(writer, term):
     assert measured("very high") > measured("low")
 
 
-@pytest.mark.skipif(not has_int8(), reason="the CPU has no VNNI")
+@torch.inference_mode()
+def losses(model, song):
+    """Return a short song's loss by the model's own forward pass, and by the step that decodes."""
+    batch = model.collate(examples(song, model.config, model.vocabulary()))
+    ids, labels, cache = batch["input_ids"].numpy(), batch.pop("labels"), KVCache(model)
+    conditioning = model.condition(len(song.lines), batch.get("lyrics"), batch.get("melodies"))
+    added = model.embed_conditions(conditioning, batch["conditions"], batch["lines"], batch["slots"])
+    scores = Backend(model).step(1)(ids, np.arange(len(ids)), added, [(cache, cache.extend([EVERYONE] * len(ids)))])()
+    return [float(model.token_losses(x, labels).sum()) for x in (model(**batch).logits, torch.from_numpy(scores))]
+
+
+@pytest.mark.skipif(not has_int8(), reason="int8 does not work here")
 def test_a_take_is_what_its_seed_gives_alone_and_int8_costs_little_loss(writer):
     words = "\n".join(tiny.RIVER.splitlines()[:3])
     songs = writer.takes(words, 4, seed=0)
     assert songs == [writer.write(words, seed=seed) for seed in range(4)]
-    plain, fast = (
-        np.vstack(line_losses(model, songs))[:, 0].sum() for model in (writer.model, int8_copy(writer.model))
-    )
+    plain, fast = np.sum([losses(writer.model, song) for song in songs], 0)
     assert fast != plain
     assert fast == pytest.approx(plain, rel=0.01)

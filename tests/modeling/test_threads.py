@@ -6,8 +6,8 @@ import tiny
 import torch
 
 from mmsong import MelodyWriter, MmsongError
-from mmsong.melody import backend
-from mmsong.modeling.threads import one_torch_thread, side_by_side, thread_count
+from mmsong.melody import cache, int8_decoder
+from mmsong.modeling.threads import begin, one_torch_thread, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -33,20 +33,18 @@ def test_the_setting_survives_nesting_and_threads_that_start_meanwhile():
     assert torch.get_num_threads() == 2
 
 
-def test_two_calls_run_side_by_side_unless_the_helper_is_busy():
+def test_a_call_that_has_begun_runs_beside_its_caller():
     both = threading.Barrier(2, timeout=30)
-    with ThreadPoolExecutor(1) as helper:
-        assert side_by_side(helper, lambda: (both.wait(), 1)[1], lambda: (both.wait(), 2)[1]) == [1, 2]
-        helper.submit(both.wait)
-        assert side_by_side(helper, threading.get_ident, threading.get_ident) == [threading.get_ident()] * 2
-        both.wait()
+    with ThreadPoolExecutor(1) as helpers:
+        future = begin(helpers, both.wait)
+        assert future.running()
+        assert {both.wait(), future.result()} == {0, 1}
 
 
-@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("count", [1, 3])
 def test_a_song_depends_neither_on_threads_nor_on_the_room_in_its_cache(monkeypatch, count):
     writer, words = MelodyWriter.from_pretrained(), "Carry me home\nOver the sea"
     expected = writer.takes(words, count, seed=3)
-    monkeypatch.setattr(backend, "_SHARED_HEADS", 1)
-    monkeypatch.setattr(backend, "_SHARED_TAKES", 1)
-    monkeypatch.setattr(backend, "_SPARE", -writer.model.config.max_tokens)
-    assert writer.takes(words, count, seed=3) == expected
+    monkeypatch.setattr(int8_decoder, "_WEIGHTS_A_THREAD", 1)
+    monkeypatch.setattr(cache, "_SPARE", 1 - writer.model.config.max_tokens)
+    assert MelodyWriter(writer.model).takes(words, count, seed=3) == expected
