@@ -294,11 +294,14 @@ class MelodyPipeline:
         same = self.timeline.words[index] == self.timeline.words[source]
         if delay and not same:
             return None
-        ways = refittings(tune, self.song.lines[index], self.grid // 4, weights.max_edits)
-        ranked = [(self._setting_cost(index, x), edits, x) for x, edits in ways]
-        if not ranked:
+        line, fault, least = None, 0.0, np.inf
+        for way, edits in refittings(tune, self.song.lines[index], self.grid // 4, weights.max_edits):
+            if weights.edit * edits >= least:  # The ways come in order of their edits, so no later one can win.
+                break
+            if (cost := self._setting_cost(index, way)) + weights.edit * edits < least:
+                line, fault, least = way, cost, cost + weights.edit * edits
+        if line is None:
             return None
-        fault, _, line = min(ranked, key=lambda item: item[0] + weights.edit * item[1])
         clash = self._chord_cost(index, line) - self._chord_cost(source, self.lines[source])
         if clash + (fault - self._setting_cost(source, self.lines[source])) * (not same) >= weights.reuse_limit:
             return None
