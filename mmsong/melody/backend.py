@@ -24,7 +24,7 @@ from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
 from mmsong.melody.int8_decoder import Int8Decoder, Int8Step, suits
 from mmsong.melody.network import Conditioning, MelodyNetwork
 from mmsong.modeling.quantization import quantize_int8
-from mmsong.modeling.threads import begin, thread_count
+from mmsong.modeling.threads import thread_count
 from mmsong.song import Song
 from mmsong.song.sections import match_lines
 
@@ -111,7 +111,7 @@ def _in_turn(batches: Sequence[Generator[Pass, Any, None]]) -> None:
                 prepared = batch.send(result())
             except StopIteration:
                 continue
-            turns.append((batch, begin(helpers, prepared).result if turns else prepared))
+            turns.append((batch, helpers.submit(prepared).result if turns else prepared))
 
 
 def _answers(

@@ -2,18 +2,14 @@
 
 torch's threads spin while they wait for each other. Decoding is thousands of small calls, so beside one busy process
 each call would wait for a thread that is not running. Large work goes to threads that sleep instead: ONNX Runtime's,
-and the helpers of `begin`.
+and the helpers of `melody.backend`.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
-
-Result = TypeVar("Result")
 
 _LOCK = threading.Lock()
 _saved: dict[int, int] = {}
@@ -39,16 +35,3 @@ def one_torch_thread() -> Iterator[None]:
     finally:
         with _LOCK:
             torch.set_num_threads(_saved.pop(thread))
-
-
-def begin(helpers: Executor, call: Callable[[], Result]) -> Future[Result]:
-    """Start a call on a helper's thread, and return once it has begun. Until then, the helper needs the GIL."""
-    begun = threading.Event()
-
-    def run() -> Result:
-        begun.set()
-        return call()
-
-    future = helpers.submit(run)
-    begun.wait()
-    return future

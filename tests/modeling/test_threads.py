@@ -1,4 +1,3 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +6,7 @@ import torch
 
 from mmsong import MelodyWriter, MmsongError
 from mmsong.melody import cache, int8_decoder
-from mmsong.modeling.threads import begin, one_torch_thread, thread_count
+from mmsong.modeling.threads import one_torch_thread, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -31,14 +30,6 @@ def test_the_setting_survives_nesting_and_threads_that_start_meanwhile():
         assert pool.submit(one_torch_thread()(thread_count)).result() == 2
         assert (one_torch_thread()(thread_count)(), torch.get_num_threads()) == (2, 1)
     assert torch.get_num_threads() == 2
-
-
-def test_a_call_that_has_begun_runs_beside_its_caller():
-    both = threading.Barrier(2, timeout=30)
-    with ThreadPoolExecutor(1) as helpers:
-        future = begin(helpers, both.wait)
-        assert future.running()
-        assert {both.wait(), future.result()} == {0, 1}
 
 
 @pytest.mark.parametrize("count", [1, 3])
