@@ -202,3 +202,9 @@ def test_any_text_is_split_or_refused_and_any_syllables_are_analysed(code, text)
     except MmsongError:
         return
     assert all(x.text and x.text == x.text.strip() for x in syllables)
+
+
+def test_english_refuses_a_written_line_with_the_wrong_article_or_a_word_in_two():
+    bad = ["Under a umbrella", "A old friend", "a uncle", "an table", "Through every thing"]
+    good = ["an hour on a one way street", "a union", "a useful nap", "an umbrella", "every one of them", "Anna eats"]
+    assert [x for x in bad + good if languages.get("en").reads_badly(x, [])] == bad

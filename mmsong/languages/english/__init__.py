@@ -28,6 +28,10 @@ _FUNCTION_WORDS = words_of(
 _TITLES = {"Mr": "Mister", "Mrs": "Missus", "Dr": "Doctor"}
 _FAMILIES = str.maketrans("mnŋptkbdɡfvθðszʃʒ", "N" * 3 + "T" * 6 + "S" * 8, "\u0361")
 """Nasals, stops and fricatives. Within a family, one consonant passes for another in a sung rhyme."""
+_MISSPELT = re.compile(
+    r"\b(?:a (?!onc?e|eu|ewe)(?:[aeio]|u[mpg]|un[^ai])|an [^aeiouh\W]|(?:any|every|some) (?:thing|body|where)\b|good bye)"
+)
+"""The wrong one of "a" and "an", or one word in two."""
 _ALSO_NOUNS = words_of("can will may might art while")
 
 
@@ -132,6 +136,9 @@ class English(Alphabetic):
 
     def usual_spelling(self, word: str) -> str:
         return word.capitalize() if word.partition("'")[0] == "i" else word
+
+    def reads_badly(self, text: str, prosody: Sequence[Prosody]) -> bool:
+        return bool(_MISSPELT.search(text.lower()))
 
     def near_rhyme(self, rhyme: str) -> str:
         """Keep the vowels and each consonant's family: `time` goes with `mind`, and `night` with `side`."""
