@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mmsong.melody import MelodyWriter
     from mmsong.songwriter import SongWriter
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Chord",
     "Key",

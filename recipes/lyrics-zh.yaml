@@ -13,18 +13,24 @@ model:
   styles: {pop: 歌词, classical: 宋词}
   about: 关于
   headings: {verse: 主, prechorus: 导, chorus: 副, bridge: 桥}
-  # Set by reading three validation lyrics under three settings. This base needs a search nearer to beam search.
+  # Set on validation tunes. Its ranker's marks lie closer together than the English one's, so they are worth more.
   decoding:
     temperature: 0.55
     fluency: 0.6
-    max_lag: 3.0
-    tones: [-0.1, 0.4]
-    topic_pair: 1.5
-    topic_lift: 0.25
+    max_lag: 5.0
+    candidates: 72
+    rhyme_candidates: 96
+    reranked: 32
+    ranker: 22.0
+    poor_mark: 0.55
+    poor_rhyme: 0.45
+    missed_rhyme: 4.0
+    tones: [0, 0.2]
+    topic_pair: 1.0
+    topic_lift: 0.35
     word_twice: [2, 1, 1]
     recent_word: 0.8
-    unusual_rhyme: 1.5
-    rhyme_candidates: 64
+    stock_phrase: 0.4
 task:
   tunes: [pop909-structure]
   weights: {}

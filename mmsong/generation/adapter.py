@@ -94,6 +94,8 @@ def fingerprint(folder: Source) -> str:
 
 def unloadable(folder: Path, error: Exception) -> MmsongError:
     """Turn an error from reading an adapter into one that names the cause and the cure."""
+    if (folder / "config.json").exists() and not (folder / FILE).exists():
+        return MmsongError(f"{folder}: this is a whole model, which needs no merging. Give it as the model.")
     if not folder.is_dir():
         cause = "there is no such folder"
     elif isinstance(error, FileNotFoundError):

@@ -23,6 +23,7 @@ PINNED_REVISIONS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "ibm-granite/granite-4.0-350m": "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
     "google-bert/bert-base-chinese": "8f23c25b06e129b6c986331a13d8d025a92cf0ea",
+    "google-bert/bert-base-german-cased": "0b061b4f7ce140d10dce6b6bd8a77da8ec80931b",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 """The commit of each hub model that shipped weights or published figures depend on. `revision=` overrides it."""

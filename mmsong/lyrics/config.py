@@ -86,29 +86,28 @@ class LyricConfig(ModelConfig):
 class LyricDecoding:
     """How lines are searched for and ranked. Costs and bonuses are in nats, and 0 turns one off.
 
-    `temperature` and the counts of candidates were chosen among a few values, by the English ranker's marks on 18
-    to 20 validation lines. All others were set by hand, by reading what the models wrote.
-    None was fitted to a benchmark.
+    The values for sampling, ranking, stress and rhyme were chosen among a few sets, by the English ranker's marks and
+    a judge's on validation tunes and topics. The others were set by reading what the models wrote.
     """
 
-    temperature: float = 0.75
+    temperature: float = 0.6
     top_p: float = 0.95
     top_k: int = 200
     """How many of the likeliest allowed tokens are sampled from."""
-    candidates: int = 32
+    candidates: int = 56
     """How many hypotheses grow at once."""
-    rhyme_candidates: int = 96
+    rhyme_candidates: int = 112
     """The same for a line that closes a rhyme, since few hypotheses reach a place where a rhyme word is natural."""
-    fluency: float = 0.25
+    fluency: float = 0.55
     """The weight of a growing hypothesis's likelihood. The rest goes to the probability that the constraints allow."""
-    max_lag: float = 5.0
+    max_lag: float = 6.0
     """How far a hypothesis may fall behind the leader before a copy of a better one replaces it."""
     nats_per_slot: float = 1.3
     """The usual loss of a syllable, which is added back so that hypotheses of different lengths compare."""
 
-    reranked: int = 14
+    reranked: int = 18
     """How many finished hypotheses are read again and ranked."""
-    ranker: float = 10.0
+    ranker: float = 16.0
     """The worth of one of the learned ranker's marks. At 0, or without a ranker, the next three rank the lines."""
     likelihood: float = 0.5
     """The weight of a line's log-likelihood."""
@@ -119,16 +118,16 @@ class LyricDecoding:
     """The weight of the log-likelihood of the line after, if that has its words already."""
     rounds: int = 2
     """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`."""
-    poor_mark: float = 0.8
+    poor_mark: float = 0.6
     poor_ending: float = -9.5
     last_resort: float = 40.0
     """The cost of what is done only if nothing else fits, such as missing a rhyme. It is finite, so a line ends."""
 
-    stress: tuple[float, float, float] = (5.0, 1.5, -0.6)
+    stress: tuple[float, float, float] = (1.0, 0.25, -0.1)
     """The cost of a word whose main stress is not on its strongest beat, ties for it, and is on it."""
-    weak_word_on_beat: float = 1.2
+    weak_word_on_beat: float = 0.3
     """The cost of an article or a preposition on a strong beat."""
-    rest_in_word: float = 2.0
+    rest_in_word: float = 0.7
     comma_without_rest: float = 0.7
     tag: float = 3.0
     """The cost of a comma before the last syllable, which mostly pads a finished line with a word such as "then"."""
@@ -144,35 +143,35 @@ class LyricDecoding:
     recent_ending: float = 4.0
     repeated_pair: float = 2.0
     """The cost of two words in a row that the song has had."""
-    stock_phrase: float = 0.8
+    stock_phrase: float = 0.6
     """The cost of a stock phrase of the model, for each nat by which its share of topics is above `rare_phrase`."""
     rare_phrase: float = 0.01
     word_twice: tuple[float, float, float] = (3.0, 0.75, 2.1)
     """The cost of a second use in one line: of a content word, of a function word, and of a function character."""
 
-    topic_word: float = 1.5
+    topic_word: float = 1.2
     """The bonus of a word of the topic, and the most that any other word gets."""
     topic_lift: float = 0.5
     """Another word's bonus for each nat by which naming the topic makes it likelier."""
     topic_pair: float = 4.0
     """The bonus of two characters that make a word of the topic."""
 
-    near_rhyme: float = 2.0
+    near_rhyme: float = 0.6
     """The cost of a near rhyme, such as "time" and "mine", over a perfect one."""
-    poor_rhyme: float = 0.6
+    poor_rhyme: float = 0.52
     """The mark under which a line that closes a rhyme is also tried without it."""
-    runner_up: float = 4.0
+    runner_up: float = 3.5
     """How far behind the best a couplet's other opening lines may be."""
     other_opener: float = 1.0
     """The cost of rhyming with one of those, beside half of its distance from the best."""
     openers: int = 3
     """How many of those have the couplet read again."""
-    missed_rhyme: float = 7.0
+    missed_rhyme: float = 5.0
     """How much better an unrhymed line must be to replace a poor one. A scheme that the user gave is never traded."""
-    few_rhymes: float = 1.5
+    few_rhymes: float = 0.7
     """The cost of opening a rhyme, for each nat by which the partners' appeal falls short of `enough_rhymes`."""
     enough_rhymes: float = 40.0
-    unusual_rhyme: float = 3.0
+    unusual_rhyme: float = 1.0
     """The cost of rhyming on a word that ends no training line. It falls with the square root of the count."""
     function_rhyme: float = 0.4
     """The cost of rhyming on a function word."""

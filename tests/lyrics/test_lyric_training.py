@@ -122,7 +122,7 @@ def test_an_adapter_teaches_a_language_and_leaves_the_base_as_it_was(recipe, sav
     assert mmsong.read(tmp_path / "new.json").text == song.text
 
 
-def test_a_language_is_learnt_on_a_plain_language_model(recipe, saved, tune, tmp_path):
+def test_a_language_is_learnt_on_a_plain_language_model(recipe, saved, tune, tmp_path, cli):
     base = json.loads((saved / "config.json").read_text())["language_model"]
     losses = train(recipe("lora-lyrics", "data.languages=de", f"task.base={base}", "task.rank=2"))["test"]
     assert losses["model"] < losses["untrained"] - 0.1
@@ -130,6 +130,7 @@ def test_a_language_is_learnt_on_a_plain_language_model(recipe, saved, tune, tmp
     assert (writer.model.config.language_model, writer.model.config.lora_rank, writer.model.encoder) == (base, 2, None)
     song = writer.write(tune(4, 4), seed=0)
     assert (song.language, lyrics.exact_syllables(tune(4, 4), song).value) == ("de", 1)
+    assert "needs no merging" in cli("merge", tmp_path / "lora-lyrics" / "model", "-o", tmp_path / "merged").err
     with pytest.raises(MmsongError, match=r"Set task\.base, task\.rank"):
         LyricAdapterTask(recipe("lora-lyrics", "data.languages=de", f"task.base={base}", "model.lora_rank=2"))
 

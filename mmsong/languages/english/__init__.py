@@ -29,7 +29,8 @@ _TITLES = {"Mr": "Mister", "Mrs": "Missus", "Dr": "Doctor"}
 _FAMILIES = str.maketrans("mnŋptkbdɡfvθðszʃʒ", "N" * 3 + "T" * 6 + "S" * 8, "\u0361")
 """Nasals, stops and fricatives. Within a family, one consonant passes for another in a sung rhyme."""
 _MISSPELT = re.compile(
-    r"\b(?:a (?!onc?e|eu|ewe)(?:[aeio]|u[mpg]|un[^ai])|an [^aeiouh\W]|(?:any|every|some) (?:thing|body|where)\b|good bye)"
+    r"\b(?:a (?!onc?e|eu|ewe)(?:[aeio]|u[mpg]|un[^ai])|an [^aeiouh\W]|"
+    r"(?:any|every|some) (?:thing|body|where)\b|good bye)"
 )
 """The wrong one of "a" and "an", or one word in two."""
 _ALSO_NOUNS = words_of("can will may might art while")

@@ -1,11 +1,11 @@
 head: lyrics
-output: runs/lyrics
+output: runs/lyrics-gpt2
 data:
   corpora:
-    openewld: 2.0
-    lieder: 0.7
-    freehymns: 0.25
-    openhymnal: 0.15
+    songbook: 1.0
+    openewld: 0.2
+    lieder: 0.12
+    freehymns: 0.06
   folder: null
   languages:
   - en
@@ -17,24 +17,44 @@ description: English lyrics for a melody. GPT-2 with LoRA, cued by the frozen sh
 model:
   language_model: openai-community/gpt2
   lora_rank: 8
-  context: 80
+  deep_cues: 2
+  context: 120
+  longest_copy: 6
   styles:
     pop: Song lyrics
     hymn: Old hymn
     art: Old poem
+  headings:
+    verse: Verse
+    prechorus: Pre
+    chorus: Chorus
+    bridge: Bridge
 task:
-  validation_tokens: 2500
-  report_tokens: 5000
+  tunes:
+  - pop909-structure
+  - openewld
+  - pdsa-tunes
+  weights:
+    songbook/en/[abc]*: 0.5
+    songbook/*: 1.2
+  most_songs:
+    lieder: 120
+    freehymns: 200
+  text_only: 0.05
+  uncued: 0.15
+  validation_tokens: 1000
+  report_tokens: 1500
 train:
-  steps: 400
+  steps: 520
   minutes: null
-  batch_tokens: 448
+  batch_tokens: 384
   batches: 1
   optimizer: adamw
+  device: auto
   precision: auto
   learning_rate: 0.0012
   final_rate: 0.05
-  warmup_steps: 20
+  warmup_steps: 12
   weight_decay: 0.0
   adam_beta2: 0.98
   max_grad_norm: 1.0
