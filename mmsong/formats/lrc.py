@@ -1,26 +1,32 @@
 """LRC: lyrics with a time on each line, as music players show them, or on each word in the `enhanced` dialect."""
 
+from dataclasses import replace
+
 from mmsong.formats.karaoke import Piece, timed_sections
 from mmsong.formats.text import read
+from mmsong.formats.text.cleaning import JOINER
 from mmsong.formats.text.writer import one_line, protect
 from mmsong.song import Song
 from mmsong.song.scripts import CJK
 
 __all__ = ["read", "write"]
 
+_LITERAL = str.maketrans({"[": f"[{JOINER}", "<": f"<{JOINER}"})
+"""LRC has no escapes, so an invisible character keeps a bracket in the words from opening a tag."""
+
 
 def write(song: Song, dialect: str = "standard") -> bytes:
     """Return each line at its first note, in UTF-8. An empty line at the end of each section clears the display."""
     credits = song.metadata
     tags = {"ti": song.title, "ar": credits.get("artist"), "au": credits.get("lyricist") or credits.get("writer")}
-    rows = [f"[{tag}:{one_line(value)}]" for tag, value in tags.items() if value]
+    rows = [f"[{tag}:{one_line(value).translate(_LITERAL)}]" for tag, value in tags.items() if value]
     for lines in timed_sections(song):
         for pieces in lines:
             plain = one_line("".join(piece.text for piece in pieces))
-            escape = protect(plain).removesuffix(plain)
-            rows.append(
-                f"[{_time(pieces[0].start)}]{_by_word(pieces, escape) if dialect == 'enhanced' else escape + plain}"
-            )
+            escape = JOINER * (protect(plain) != plain)  # A player would show a backslash.
+            literal = [replace(piece, text=piece.text.translate(_LITERAL)) for piece in pieces]
+            words = _by_word(literal, escape) if dialect == "enhanced" else escape + plain.translate(_LITERAL)
+            rows.append(f"[{_time(pieces[0].start)}]{words}")
         rows.append(f"[{_time(lines[-1][-1].end)}]")
     return "".join(f"{row}\n" for row in rows).encode()
 

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from mmsong.errors import MmsongError
 from mmsong.formats import lrc
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.text import parse
+from mmsong.formats.text.kinds import find_rows
 from mmsong.song import Note, Tempo
 
 LRC = """\
@@ -46,6 +49,22 @@ def test_lines_are_timed_by_their_first_note():
 def test_words_that_look_like_tags_stay_words():
     song = sung('\\[Chorus]\n<b>&" and : # and - you\n\\[ar:you]')
     assert lrc.read(lrc.write(song), ReadOptions(language="en")).text == song.text
+
+
+@pytest.mark.parametrize("dialect", ["standard", "enhanced"])
+@pytest.mark.parametrize("word", ["[00:12]", "<00:12.50>", "[ar:you]", "<b>", "[Chorus]"])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_player_shows_typed_tags_as_words_and_no_backslash(word, place, dialect):
+    song = sung("Meet me there")
+    song.syllables[place].text, song.title = word, "At [00:12]"
+    written = lrc.write(song, dialect).decode()
+    shown = re.sub(r"\[(?:[\d:.]+|ar:\w+)\]|<[\d:.]+>", "", written).replace("\u2060", "")
+    assert shown.splitlines() == ["[ti:At [00:12]]", song.text, ""]
+    assert [row.words for row in find_rows(written) if row.words] == [song.text]
+
+
+def test_a_backslash_after_a_time_still_makes_a_line_words():
+    assert parse("[00:01.00]\\[Chorus] of birds\n[00:02.00]\\Music: yours", "en").lines[1].text == "Music: yours"
 
 
 def test_words_without_notes_have_no_times():

@@ -267,3 +267,11 @@ def test_any_song_reads_back(song):
 def test_a_song_without_words_is_refused():
     with pytest.raises(MmsongError, match="no words"):
         text.write(Song([Line([Syllable()])]))
+
+
+@pytest.mark.parametrize("name", ["Ann<br>and Bo", "Ann &amp; <b>Bo</b>", "Ann [00:12] Bo"])
+def test_a_credit_that_looks_like_markup_reads_back(name):
+    song = parse("The river keeps the moon")
+    song.metadata = dict.fromkeys(("lyricist", "composer", "writer", "artist", "copyright"), name)
+    again = parse(text.write(song).decode())
+    assert (again.text, again.metadata) == (song.text, song.metadata)

@@ -22,8 +22,11 @@ _MARKUP = re.compile(
     rf"(?i)<rt>.{{0,50}}?</rt>|</?(?:{_TAGS})(?:[ .][^<>]{{0,500}})?/?>|<!.{{0,500}}?>|"
     r"\[/?(?:ch|tab)\]|\{\\[^{}]*\}"
 )
-VERBATIM = re.compile(r"(?:\s|\[[\d:.]+\])*\\|\[(?:Title|Section|ti):")
+VERBATIM = re.compile(r"(?:\s|\[[\d:.]+\])*\\|\[(?:Title|Section|Words|Music|Words and music|Artist|Copyright|ti):")
 """Matches a line that is taken exactly as it is typed: one with a backslash in front, or a tag that holds a name."""
+JOINER = "\u2060"
+"""The word joiner, which is invisible. Straight after an LRC line's time, it stands for that backslash."""
+_JOINED = re.compile(rf"(?m)^((?:\[[\d:.]+\])+)(?:<[\d:.]+>)?{JOINER}([^\r\n]*)")
 _HIDDEN = re.compile(r"(?is)<(head|script|style)\b.*?(?:</\1>|\Z)")
 
 
@@ -40,6 +43,7 @@ def clean_lines(text: str) -> Numbered:
         text = _HIDDEN.sub(lambda hidden: "\n" * hidden[0].count("\n"), text)
     if text.count("\\n") > 1 and "\n" not in text.strip():  # A string from a program or a JSON file.
         text = re.sub(r"(?:\\r)?\\n", "\n", text)
+    text = _JOINED.sub(lambda line: line[1] + "\\" + re.sub(r"<\d+:[\d:.]+>", "", line[2]), text)
     rows = _without_mojibake(text).replace("\r\r\n", "\n").splitlines()
     check_rows(len(rows))
     lines: Numbered = []
