@@ -105,10 +105,12 @@ def _steps(song: Song, form: Form, idiom: str, last: int) -> Iterator[_Step]:
         start = (
             len(grid) * ((index - form.first) % 2) if 2 * len(grid) == size else 0
         )  # A pattern spans two bars of 2/4.
+        # A single beat that the pattern leaves over, as in 5/4 or 9/8, repeats its last beat and not its downbeat.
+        spare = len(grid) - per_beat if len(grid) > size and len(grid) % size == per_beat else len(grid)
         ticks = sorted({*grid, *changes[bisect(changes, bar.onset) : bisect(changes, stop - 1)]})
         for onset, end in pairwise([*ticks, stop]):
             chord, count = harmonies[bisect(changes, onset)], bisect(grid, onset) - 1
-            place = (start + count) % size
+            place = (start + count - per_beat * (count >= spare)) % size
             changed = place if chord != previous or not place else min(changed, place)
             yield _Step(
                 *(onset, end, chord, groove, place, place - changed),

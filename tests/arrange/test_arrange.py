@@ -136,6 +136,13 @@ def test_every_backing_plays_the_chords_in_every_metre(meter, style):
             assert all(at(song, x.onset) == at(song, x.end - 1) for x in track.notes)
 
 
+@pytest.mark.parametrize(("meter", "kicks"), [("9/8", [0]), ("5/4", [0]), ("12/8", [0, 1440]), ("7/4", [0, 1920])])
+def test_a_last_beat_that_the_groove_leaves_over_is_no_downbeat(meter, kicks):
+    song = with_chords(tune(meters=[Meter.parse(meter)], style="ballad"), "C")
+    drums = add_backing(song, "band").accompaniment[-1].notes
+    assert [x.onset for x in drums if x.pitch == 36 and x.onset < next(song.bars()).duration] == kicks
+
+
 def test_the_band_is_fuller_in_the_chorus_and_ends_on_a_held_chord():
     song = add_backing(with_chords(tune(("verse", VERSE), ("chorus", CHORUS)), "C F G C"), "band")
     assert [track.name for track in song.accompaniment] == ["Piano", "Guitar", "Bass", "Drums"]
