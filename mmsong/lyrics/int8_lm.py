@@ -23,6 +23,7 @@ from mmsong.lyrics.network import LyricNetwork
 from mmsong.modeling import quantization
 from mmsong.modeling.cache import Arrays, cached
 from mmsong.modeling.graph import bind
+from mmsong.modeling.network import weight_files
 from mmsong.modeling.quantization import Int8Linear, Int8Weight, quantize_weight
 from mmsong.modeling.threads import thread_count
 
@@ -50,7 +51,7 @@ def load(model: LyricNetwork, depths: Sequence[float]) -> "Int8LM | None":
     mask = {"mask_token_id": model.tokenizer.base.token_to_id(MASK)}
     with suppress(OSError, ValueError, KeyError, TypeError, SafetensorError):
         if config := read_architecture(json.loads((folder / "config.json").read_bytes()) | mask):
-            paths = sorted(folder.glob("model*.safetensors"))
+            paths = weight_files(folder)
             stored = partial(_stored, _index(paths))
             if list(stored(config.embeddings).shape) == model.config.lm_shape:
                 key = _key(model, [folder / "config.json", *paths])

@@ -4,6 +4,7 @@ That import takes seconds. A network is written once, as a `Network`, and a subc
 `PreTrainedModel`. Writers run the network, and make the subclass only for a caller who asks for it.
 """
 
+import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,7 +56,7 @@ class Network(nn.Module):
         """Load a model's folder, in fp32. A missing, extra or misshapen tensor is an error."""
         with LOADING, torch.inference_mode(False), torch.random.fork_rng([]), loading(folder):
             network, weights = cls(cls.config_class.read(folder)), dict[str, Tensor]()
-            for path in sorted(folder.glob("model*.safetensors")) or [folder / "model.safetensors"]:
+            for path in weight_files(folder):
                 weights |= load_file(path)
             own = network.state_dict()
             check_weights(
@@ -109,6 +110,14 @@ class Network(nn.Module):
         model.assets, self.config = self.assets, model.config
         model.name_or_path = model.config.name_or_path = self.name_or_path
         return model
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Return the files that transformers would load: the single one, or else the shards that the index names."""
+    single, index = folder / "model.safetensors", folder / "model.safetensors.index.json"
+    if single.exists() or not index.exists():
+        return [single]
+    return sorted({folder / name for name in dict(dict(json.loads(index.read_bytes())).get("weight_map", {})).values()})
 
 
 def check_weights(faults: Mapping[str, Collection[Any]]) -> None:

@@ -4,6 +4,7 @@ import sys
 import pytest
 import tiny
 import torch
+from safetensors.torch import save_file
 from transformers import PreTrainedModel
 
 from mmsong import MelodyWriter
@@ -39,3 +40,10 @@ def test_a_writers_model_is_the_network_that_it_writes_with(tmp_path):
         model.head.weight *= 2
     model.save_pretrained(tmp_path / "after")
     assert before != writer.line_losses(song) == MelodyWriter.from_pretrained(tmp_path / "after").line_losses(song)
+
+
+@pytest.mark.parametrize("shard_size", ["1GB", "20KB"])
+def test_other_weights_in_a_models_folder_are_not_loaded(tmp_path, shard_size):
+    (model := tiny.melody_model()).save_pretrained(tmp_path, max_shard_size=shard_size)
+    save_file({name: x + 1 for name, x in model.state_dict().items()}, tmp_path / "model_old.safetensors")
+    torch.testing.assert_close(MelodyNetwork.load(tmp_path).state_dict(), model.state_dict(), atol=0, rtol=0)
