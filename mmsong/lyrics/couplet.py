@@ -30,7 +30,7 @@ class Couplet:
         for candidate in (found := pipeline.candidates[first]):
             if candidate.hypothesis.score >= found[0].hypothesis.score - decoding.runner_up:
                 by_sound.setdefault(int(pipeline.vocabulary.rhyme[candidate.hypothesis.words[-1]]), candidate)
-        self.openers = list(by_sound.values())
+        self.openers = list(by_sound.values())[: None if decoding.openers else 1]
         gaps = np.array([found[0].hypothesis.score - x.hypothesis.score for x in self.openers], np.float32)
         self.prices = (decoding.other_opener + gaps / 2) * (np.arange(len(gaps)) > 0)
         self.costs = np.stack([pipeline.scheme.closing([x.line]) for x in self.openers]) + self.prices[:, None]

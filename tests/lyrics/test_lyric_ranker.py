@@ -56,6 +56,9 @@ def test_a_couplet_may_change_its_opening_line_for_a_rhyme(marked, saved, tune, 
         assert song.lines[1].text == drafts[1].lines[1].text
         changed += song.lines[0].text != drafts[0].lines[0].text
     assert changed
+    drafts, fixed = [], LyricDecoding(runner_up=99, other_opener=-99, openers=0)
+    song = writer.write(tune(4, 3, 4), rhyme="AXA", decoding=fixed, preview=drafts.append, seed=0)
+    assert song.lines[0].text == drafts[0].lines[0].text
 
 
 def test_a_default_rhyme_may_be_given_up_but_not_one_that_was_asked_for(marked, saved, tune, tmp_path, caplog):
