@@ -1,5 +1,5 @@
 # mmsong train lora-lyrics data.corpora=my-songs
-description: A LoRA adapter that teaches the lyric model the language of your songs
+description: A lyric writer for the language of your songs, by LoRA on a base of your choice
 head: lyrics-adapter
 output: runs/lora-lyrics
 data:

@@ -20,7 +20,7 @@ def bench(
 
     if name is None:
         for known, description in BENCHMARKS.items():
-            typer.echo(f"{known:<10}{description}")
+            typer.echo(f"{known:<14}{description}")
         return
 
     from mmsong.bench.runner import run

@@ -14,7 +14,7 @@ from mmsong.errors import MmsongError
 def lyrics(
     source: Annotated[Path, typer.Argument(metavar="SONG", help="A tune, with or without words.")],
     output: outputs.Outputs,
-    language: Annotated[str | None, typer.Option(help="Language to write in: en, zh or de.")] = None,
+    language: Annotated[str | None, typer.Option(help="Language to write in: en, zh, de or es.")] = None,
     about: Annotated[str | None, typer.Option(help="The topic, in a few words.")] = None,
     start: Annotated[str | None, typer.Option(help="The opening words.")] = None,
     rhyme: Annotated[str | None, typer.Option(help="A scheme such as ABAB, or none. The default is ABCB.")] = None,

@@ -21,7 +21,7 @@ def song(
     tempo: Annotated[float | None, _Music(help="Quarter notes a minute.")] = None,
     range: Annotated[str | None, _Music(help="Lowest and highest pitch, such as C4:E5.")] = None,
     emotion: Annotated[str | None, _Music(help="positive, neutral or negative.")] = None,
-    style: Annotated[str | None, _Music(help="pop (the default), standard, hymn or art.")] = None,
+    style: Annotated[str | None, _Music(help="pop (the default), rock, folk, standard, hymn or art.")] = None,
     seed: outputs.Seed = None,
     takes: outputs.Takes = 1,
     lm: outputs.Lm = None,

@@ -29,8 +29,13 @@ def entry_of(text: str, language: Language) -> Entry | None:
 
 
 def new_words(vocabulary: Vocabulary, about: str | None) -> list[Entry]:
-    """Return the words of a topic that the vocabulary lacks, such as names, spelt as they were typed."""
-    words = {x.lower(): x for x in WORD.findall(unicodedata.normalize("NFC", about or "").replace("’", "'"))}
+    """Return the words of a topic that the vocabulary lacks, such as names.
+
+    They keep a first capital, unless the topic has three words or more and all have one, as a title does.
+    """
+    typed = WORD.findall(unicodedata.normalize("NFC", about or "").replace("’", "'"))
+    title = len(typed) > 2 and all(x[0].isupper() for x in typed) and not vocabulary.language.capitalises_nouns
+    words = {x.lower(): x.lower() if title else x.capitalize() if x.isupper() else x for x in typed}
     wanted = (x for key, x in words.items() if key not in vocabulary.number and is_unspaced(x) != vocabulary.spaced)
     return [entry for word in wanted if (entry := entry_of(word, vocabulary.language))]
 

@@ -171,6 +171,7 @@ class LyricWriter(Writer[LyricNetwork]):
             targets, words = _targets(song, lines, None), self.read_lyrics(draft, language)
             repair = self._repair(words.language) if words.language in self.languages else None
             if self.server:
+                check_sampling(sampling.get("temperature", 1), sampling.get("top_p", 1))
                 repair = ChatRepair(self.server, next(iter(self.seeds(seed, 1))), sampling, repair).reword
             return [fit_draft(song, words, repair, lines=targets, keep_words=keep_words, keep_notes=keep_notes)[0]]
         if keep_words or keep_notes:
