@@ -14,7 +14,7 @@ from mmsong.lyrics.costs import LineCosts
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, phrases
 from mmsong.lyrics.lexicon import Vocabulary
-from mmsong.lyrics.topic import word_costs
+from mmsong.lyrics.topic import new_words, word_costs
 from mmsong.song import Line, Note, Song, Source, Syllable, Track, validate
 
 
@@ -229,4 +229,6 @@ def test_new_words_go_into_the_file_that_the_tune_came_from(writer, tune, tmp_pa
 def test_a_word_of_the_topic_can_be_written_though_the_model_never_saw_it(writer, tune):
     eager = LyricDecoding(topic_word=30)
     assert "Kalamazoo" in writer.write(tune(7), about="a night in Kalamazoo", decoding=eager, seed=0).text
+    for topic, word in (("a night in KALAMAZOO", "Kalamazoo"), ("The Old Accordion", "accordion")):
+        assert word in [entry.text for entry in new_words(writer._backend("en")[1], topic)]
     assert "shit" not in writer.write(tune(7), about="shit", decoding=eager, seed=0).text.lower()
