@@ -69,7 +69,7 @@ class LyricPipeline:
         self.anywhere = topic.word_costs(decoder, request.style, request.about)
         self.pairs = topic.pairs(self.vocabulary, request.about)
         self.scheme = rhyme.Scheme(request.scheme, song, request.repeats, self.vocabulary, self.decoding, self.anywhere)
-        self.given = song.copy().lines
+        self.given = [line.text for line in song.lines]
         self.candidates: dict[int, list[Candidate]] = {}
         self._words = cache(self._known_words)
 
@@ -95,7 +95,7 @@ class LyricPipeline:
 
     def marks(self, index: int, candidates: Sequence[Candidate]) -> list[float]:
         """Return the ranker's marks for ways to end a line, after the words that now stand before it."""
-        passage = self._passage(self.firsts[index + 1] - 1, self.given[index].text)
+        passage = self._passage(self.firsts[index + 1] - 1, self.given[index])
         return self.decoder.marks(passage, [candidate.hypothesis for candidate in candidates])
 
     def _write_line(self, index: int) -> None:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -11,7 +12,7 @@ from numpy.random import default_rng
 
 from mmsong import formats, languages
 from mmsong.errors import MmsongError
-from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once
+from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once, pick_seed
 from mmsong.generation.sampling import check_sampling
 from mmsong.lyrics import form, scoring, topic
 from mmsong.lyrics import rhyme as rhymes
@@ -50,6 +51,7 @@ class LyricWriter(Writer[LyricNetwork]):
         self.server: ChatServer | None = None
         self.decoded = 0
         self._model, self._backend = load_once(self._load_model), load_once(self._load_backend)
+        self._topic_backend = lru_cache(maxsize=1)(self._with_topic_words)
         self._as_model = load_once(lambda network: network.as_model())
 
     @classmethod
@@ -172,7 +174,7 @@ class LyricWriter(Writer[LyricNetwork]):
             repair = self._repair(words.language) if words.language in self.languages else None
             if self.server:
                 check_sampling(sampling.get("temperature", 1), sampling.get("top_p", 1))
-                repair = ChatRepair(self.server, next(iter(self.seeds(seed, 1))), sampling, repair).reword
+                repair = ChatRepair(self.server, pick_seed(seed), sampling, repair).reword
             return [fit_draft(song, words, repair, lines=targets, keep_words=keep_words, keep_notes=keep_notes)[0]]
         if keep_words or keep_notes:
             raise MmsongError("`keep_words=` and `keep_notes=` go with `draft=`. Give a draft, or leave them out.")
@@ -267,11 +269,7 @@ class LyricWriter(Writer[LyricNetwork]):
         candidates: Callable[[int, list[str]], object] | None,
     ) -> None:
         """Write the target lines in place with the embedded model."""
-        backend, vocabulary = self._backend(self._code(song.language))
-        if words := topic.new_words(vocabulary, request.about):
-            model = backend.model
-            vocabulary = Vocabulary(replace(model.lexicon, entries=model.lexicon.entries + words), model.tokenizer)
-            backend = Backend(model, vocabulary.tokens, backend.lm)
+        backend, vocabulary = self._topic_backend(self._code(song.language), request.about)
         request = replace(request, style=backend.model.config.style_of(request.style))
         if len(vocabulary.rhymes) == 1:
             if request.scheme and set(request.scheme) != {"X"}:
@@ -307,6 +305,15 @@ class LyricWriter(Writer[LyricNetwork]):
         model = self._model(code)
         vocabulary = Vocabulary(model.lexicon, model.tokenizer)
         return Backend(model, vocabulary.tokens), vocabulary
+
+    def _with_topic_words(self, code: str, about: str | None) -> tuple[Backend, Vocabulary]:
+        """Return a language's backend and vocabulary, with any words of the topic that they lack."""
+        backend, vocabulary = self._backend(code)
+        if not (words := topic.new_words(vocabulary, about)):
+            return backend, vocabulary
+        model = backend.model
+        vocabulary = Vocabulary(replace(model.lexicon, entries=model.lexicon.entries + words), model.tokenizer)
+        return Backend(model, vocabulary.tokens, backend.lm), vocabulary
 
     def _language_for(self, song: Song) -> str:
         """Choose the adapter's language, else that of the song's old words if it can be written, else the default."""
