@@ -210,4 +210,4 @@ class _OutputLayer(nn.Module):
 
     @cached_property
     def _layer(self) -> Int8Linear:
-        return Int8Linear(self.weight.float(), self.bias, rotated=True)
+        return Int8Linear(self.weight, self.bias, rotated=True)

@@ -30,6 +30,7 @@ BLOCK = 32
 
 _WEIGHTS_A_THREAD, _MOST_THREADS = 2**18, 4
 """A lone layer has threads of its own, which must be worth waking and few in all."""
+_ROWS_AT_ONCE = 2048
 _STEP, _ZERO = np.float32(1 / 127), np.uint8(128)
 
 
@@ -67,13 +68,17 @@ def has_int8() -> bool:
 
 
 def quantize_weight(weight: Tensor, *, rotated: bool = False) -> Int8Weight:
-    """Quantise an fp32 matrix (outputs, inputs) for this machine."""
-    columns = weight.detach().T
-    if rotated:
-        rotation = torch.from_numpy(_rotation(len(columns)))
-        columns = (rotation @ columns.unflatten(0, (-1, len(rotation)))).flatten(0, 1)
-    scales = torch.maximum(columns.amax(0), -columns.amin(0)).clamp_(min=1e-30) / weight_limit()
-    return Int8Weight((columns / scales).round_().to(torch.int8).contiguous().numpy(), scales.numpy())
+    """Quantise a matrix (outputs, inputs) for this machine. Only a few thousand rows are in fp32 at a time."""
+    integers, scales = torch.empty(weight.shape[::-1], dtype=torch.int8), torch.empty(len(weight))
+    for start in range(0, len(weight), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        columns = weight.detach()[rows].float().T
+        if rotated:
+            rotation = torch.from_numpy(_rotation(len(columns)))
+            columns = (rotation @ columns.unflatten(0, (-1, len(rotation)))).flatten(0, 1)
+        scales[rows] = torch.maximum(columns.amax(0), -columns.amin(0)).clamp_(min=1e-30) / weight_limit()
+        integers[:, rows] = (columns / scales[rows]).round_()
+    return Int8Weight(integers.numpy(), scales.numpy())
 
 
 def int8_product(graph: Graph, x: str, weight: Int8Weight, *, rotated: bool = False) -> str:
