@@ -16,15 +16,13 @@ from mmsong.lyrics import base_lm, int8_lm
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.masked_lm import is_masked
 from mmsong.lyrics.network import LyricNetwork
-from mmsong.lyrics.ranker import Reading
+from mmsong.lyrics.ranker import DEPTHS, Reading
 from mmsong.modeling.quantization import Int8Linear, has_int8, quantize_int8
 from mmsong.modeling.threads import one_torch_thread
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _MORE_SLOTS = 5
-_DEPTHS = (0.625, 0.75)
-"""The layers whose states the ranker reads, as shares of the depth. Of seven tried, these predicted marks best."""
 
 
 class Backend:
@@ -57,7 +55,7 @@ class Backend:
 
 def _int8_copy(model: LyricNetwork) -> Any:
     """Return the language model with its LoRA merged, and in int8 where that is possible but for its output layer."""
-    if own := int8_lm.load(model, _DEPTHS):
+    if own := int8_lm.load(model, DEPTHS):
         return own
     lm = model.merged_lm()
     quantize_int8(lm.base_model, rotated=True)
@@ -144,7 +142,7 @@ class TreeKVCache:
         """Read whole branches with no cues, for the ranker. A token without a logit here counts as certain."""
         first, readings = self.start(replace(passage, cued=False)), []
         ids, none, paths = _shared_prefixes(rows, [[-1] * len(row) for row in rows])
-        last, *inner = self._read_paths(ids, self.inputs[none], paths, _DEPTHS)
+        last, *inner = self._read_paths(ids, self.inputs[none], paths, DEPTHS)
         later, states = self.backend.log_probs(last, self.biases[none]), torch.stack(inner).cpu().numpy()
         for row, path in zip(rows, paths, strict=True):
             places = self.backend.tokens.searchsorted(row).clip(max=len(self.backend.tokens) - 1)

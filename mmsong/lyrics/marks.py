@@ -21,16 +21,17 @@ from mmsong.generation import Source, adapter, pick_seed
 from mmsong.lyrics import stock
 from mmsong.lyrics.backend import TreeKVCache
 from mmsong.lyrics.inputs import Passage, Phrase, context_starts
-from mmsong.lyrics.ranker import RANKER_FILE, Ranker, features
+from mmsong.lyrics.network import LyricNetwork
+from mmsong.lyrics.ranker import FIGURES, RANKER_FILE, Ranker, features
 from mmsong.lyrics.tokenizer import plain
 from mmsong.lyrics.writer import LyricWriter
 from mmsong.song import Song
 
 FOLDS = 5
 _PENALTIES = (3e3, 1.5e4, 7e4)
-_FIGURES, _FIGURE_GAIN = 8, 10.0
-"""The first features are figures of likelihood. Scaling them up spares them most of the ridge penalty."""
-_BETWEEN_LINES = 0.5
+_FIGURE_GAIN = 10.0
+"""Scaling up the figures of likelihood spares them most of the ridge penalty."""
+BETWEEN_LINES = 0.5
 """How much differences between the sets of candidates count in the fit, against those within a set."""
 
 
@@ -42,6 +43,14 @@ class Choice:
     context: list[tuple[str, str | None]]
     section: str | None
     marks: dict[str, int]
+
+    def passage(self, model: LyricNetwork) -> Passage:
+        """Return what a model reads before the candidates, with no music. It ends with an empty line."""
+        config, tokenizer, texts = model.config, model.tokenizer, [*self.context, ("", self.section)]
+        lines = [tokenizer.line(text, config.headings.get(section or "", "")) for text, section in texts]
+        counts = [max(1, x.sung[-1]) for x in (*lines[:-1], tokenizer.line(next(iter(self.marks))))]
+        start, prompt = context_starts(counts, config.context)[-1], tokenizer.ids(config.prompt(None, self.topic))
+        return Passage(prompt, lines[start:], [Phrase.silent(count) for count in counts[start:]])
 
 
 def sheet(
@@ -80,7 +89,10 @@ def read_sheet(path: Source) -> list[Choice]:
             last.marks[row[1:].strip()] = int(row[0])
         elif row and row[0] not in "?#":
             raise MmsongError(f"{path}, row {number}: {row[:40]!r} has no mark. Start it with 0, 1, 2 or ?.")
-    return [choice for choice in choices if len(choice.marks) > 1]
+    choices = [choice for choice in choices if len(choice.marks) > 1]
+    if len({choice.topic for choice in choices}) < FOLDS:
+        raise MmsongError(f"{path}: marks on at least {FOLDS} topics are needed. Put 0, 1 or 2 in place of each ?.")
+    return choices
 
 
 def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, force: bool = False) -> dict[str, float]:
@@ -89,8 +101,6 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
     Return how its first picks fare on topics that were held out, beside likelihood's and a blind pick.
     """
     folder, choices = Path(folder).expanduser(), read_sheet(marked)
-    if len({choice.topic for choice in choices}) < FOLDS:
-        raise MmsongError(f"{marked}: marks on at least {FOLDS} topics are needed. Put 0, 1 or 2 in place of each ?.")
     if not folder.is_dir():
         raise MmsongError(f"{folder}: there is no such folder. Give the `model` folder of a training run.")
     check_writable(folder / RANKER_FILE, force=force)
@@ -98,8 +108,8 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
     source, adapted = (None, folder) if listing.exists() else (folder, None)
     writer = LyricWriter.from_pretrained(source, device, adapter=adapted)
     weights, bias, report = regress(list(describe(writer, choices)), choices)
-    phrases = stock.find((choice.topic, line) for choice in choices for line in choice.marks)
-    write_file(folder / RANKER_FILE, Ranker(writer.languages[0], weights, bias, phrases).to_bytes(), force=True)
+    ranker = Ranker(writer.languages[0], weights, bias, stock_phrases(choices))
+    write_file(folder / RANKER_FILE, ranker.to_bytes(), force=True)
     if listing.exists():
         stored = json.loads(listing.read_bytes())
         stored["assets"] = sorted({*stored["assets"], RANKER_FILE})
@@ -110,16 +120,27 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
 def describe(writer: LyricWriter, choices: Sequence[Choice], language: str | None = None) -> Iterator[np.ndarray]:
     """Yield the ranker's features for each set of candidates, read just as they are when the model writes."""
     reader = TreeKVCache(writer.backend_for(language))
-    config, tokenizer = reader.model.config, reader.model.tokenizer
     for choice in choices:
-        rows = [tokenizer.line(text) for text in choice.marks]
-        texts = [*choice.context, ("", choice.section)]
-        lines = [tokenizer.line(text, config.headings.get(section or "", "")) for text, section in texts]
-        lines = lines[context_starts([x.sung[-1] for x in (*lines[:-1], rows[0])], config.context)[-1] :]
-        prompt = tokenizer.ids(config.prompt(None, choice.topic))
-        passage = Passage(prompt, lines, [Phrase.silent(1)] * len(lines))
-        readings = reader.read_plainly(passage, [[*row.ids[1:], row.ids[0]] for row in rows])
-        yield np.stack([features(reading) for reading in readings])
+        rows = [[*line.ids[1:], line.ids[0]] for line in map(reader.model.tokenizer.line, choice.marks)]
+        yield features(reader.read_plainly(choice.passage(reader.model), rows)).numpy()
+
+
+def stock_phrases(choices: Sequence[Choice]) -> dict[str, float]:
+    """Return the stock phrases among a sheet's candidates, as `stock.find` gives them."""
+    return stock.find((choice.topic, line) for choice in choices for line in choice.marks)
+
+
+def first_picks(choices: Sequence[Choice], predicted: np.ndarray, likelihoods: np.ndarray) -> dict[str, float]:
+    """Return how often a line's first pick is keepable and good: by each kind of score, by the marks, and blindly."""
+    marks = np.array([mark for choice in choices for mark in choice.marks.values()])
+    sets = np.split(np.arange(len(marks)), np.cumsum([len(choice.marks) for choice in choices[:-1]], dtype=int))
+    scores = {"ranker": predicted, "likelihood": likelihoods, "best": marks}
+    picks = {name: marks[[rows[x[rows].argmax()] for rows in sets]] for name, x in scores.items()} | {"any": marks}
+    return {"candidates": len(marks), "lines": len(choices)} | {
+        f"{name}_{kind}": round(float(np.mean(picked >= least)), 3)
+        for name, picked in picks.items()
+        for least, kind in enumerate(("keepable", "good"), 1)
+    }
 
 
 def regress(described: Sequence[np.ndarray], choices: Sequence[Choice]) -> tuple[np.ndarray, float, dict[str, float]]:
@@ -131,10 +152,10 @@ def regress(described: Sequence[np.ndarray], choices: Sequence[Choice]) -> tuple
     sets = np.repeat(np.arange(len(choices)), [len(rows) for rows in described])
     folds = (np.unique([choice.topic for choice in choices], return_inverse=True)[1] % FOLDS)[sets]
     centre, scale = x.mean(0), x.std(0) + 1e-6
-    scale[:_FIGURES] /= _FIGURE_GAIN
+    scale[:FIGURES] /= _FIGURE_GAIN
     x = (x - centre) / scale
     table = np.column_stack([x, y - y.mean()]).astype(np.float32)
-    table -= (1 - _BETWEEN_LINES) * np.array([table[sets == number].mean(0) for number in range(len(choices))])[sets]
+    table -= (1 - BETWEEN_LINES) * np.array([table[sets == number].mean(0) for number in range(len(choices))])[sets]
     products = [table[folds == fold].T @ table[folds == fold] for fold in range(FOLDS)]
     total = np.sum(products, axis=0)
 
@@ -148,10 +169,6 @@ def regress(described: Sequence[np.ndarray], choices: Sequence[Choice]) -> tuple
         by_fold = np.array([solve(total - product, penalty) for product in products])
         held_out[penalty] = (x @ by_fold.T)[range(len(x)), folds]
     penalty = min(held_out, key=lambda key: np.square(held_out[key] + y.mean() - y).mean())
-    report = {"candidates": len(y), "lines": len(choices), "penalty": penalty}
-    for name, scores in (("ranker", held_out[penalty]), ("likelihood", x[:, 0]), ("best", y)):
-        picks = np.array([y[sets == number][scores[sets == number].argmax()] for number in range(len(choices))])
-        report |= {f"{name}_keepable": (picks > 0).mean(), f"{name}_good": (picks > 1).mean()}
-    report |= {"any_keepable": (y > 0).mean(), "any_good": (y > 1).mean()}
+    report = first_picks(choices, held_out[penalty], x[:, 0]) | {"penalty": penalty}
     weights = solve(total, penalty) / scale
-    return weights, float(y.mean() - centre @ weights), {key: round(float(value), 3) for key, value in report.items()}
+    return weights, float(y.mean() - centre @ weights), report

@@ -222,13 +222,36 @@ class LyricNetwork(Network):
         self, input_ids: Tensor, positions: Tensor, cue_rows: Tensor, labels: Tensor, prefix: Tensor, **tunes: Tensor
     ) -> Any:
         """Return the mean loss of a batch from `collate`, and the logits of its labelled positions only."""
+        logits, targets, _ = self.predict(input_ids, positions, cue_rows, labels, prefix, None, (), **tunes)
+        loss: Any = functional.cross_entropy(logits.float(), targets)
+        return type(self).output_class(loss=loss, logits=logits)
+
+    def predict(
+        self,
+        input_ids: Tensor,
+        positions: Tensor,
+        cue_rows: Tensor,
+        labels: Tensor,
+        prefix: Tensor,
+        branches: Tensor | None,
+        depths: Sequence[float],
+        **tunes: Tensor,
+    ) -> tuple[Any, Tensor, list[Tensor]]:
+        """Return the logits of a batch's labelled positions, their targets among those, and the states at `depths`.
+
+        A token sees only the earlier ones of its passage that have its own number in `branches`, or 0.
+        """
         lm = self.lm if self.lm.device == self.device else self.lm.to(self.device)
         cues, biases = self.cue_table(**tunes)
         passage, scored = (positions == 0).cumsum(1), labels != IGNORED
         seen = (passage[:, :, None] == passage[:, None]).tril()
+        if branches is not None:
+            seen &= (branches[:, :, None] == branches[:, None]) | (branches[:, None] == 0)
+            positions = seen.sum(-1) - 1
         with torch.autocast(self.device.type, torch.bfloat16) if self._frozen_in_bf16 else nullcontext():
-            states = base_lm.read(lm, self.embed(lm, input_ids, prefix), cues[cue_rows], positions, seen)[0][scored]
-        head, targets = lm.get_output_embeddings(), labels[scored]
+            vectors = self.embed(lm, input_ids, prefix)
+            last, *inner = base_lm.read(lm, vectors, cues[cue_rows], positions, seen, depths=depths)
+        head, states, targets = lm.get_output_embeddings(), last[scored], labels[scored]
         if self.training and self._short_head:
             tokens, weight, membership = self._short_head = [x.to(self.device) for x in self._short_head]
             bias, targets = None if head.bias is None else head.bias[tokens], torch.searchsorted(tokens, targets)
@@ -238,8 +261,7 @@ class LyricNetwork(Network):
         logits: Any = base_lm.logits(lm, functional.linear(states.to(weight.dtype), weight, bias))
         if self.cues:
             logits = logits + biases[cue_rows[scored]] @ membership
-        loss: Any = functional.cross_entropy(logits.float(), targets)
-        return type(self).output_class(loss=loss, logits=logits)
+        return logits, targets, inner
 
     def prepare_training(self, tokens: Collection[int], *, bf16: bool) -> None:
         """Speed up training on a frozen language model: compute logits only for `tokens`, which must cover the labels.

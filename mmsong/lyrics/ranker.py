@@ -1,19 +1,27 @@
 """The learned ranker, which predicts the mark that a reader would give a line: 0 unusable, 1 keepable, 2 good.
 
-It is a ridge regression on what the lyric model computes as it reads the line with no melody and no syllable count:
+It is a linear map of what the lyric model computes as it reads the line with no melody and no syllable count:
 its hidden states, and how likely it finds the words and a line break after them.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from mmsong.errors import MmsongError
 
 RANKER_FILE = "ranker.json"
+DEPTHS = (0.625, 0.75)
+"""The layers whose states the ranker reads, as shares of the depth. Of seven tried, these predicted marks best."""
+FIGURES = 8
+"""How many of the first features are figures of likelihood."""
 
 
 @dataclass(frozen=True)
@@ -21,18 +29,26 @@ class Reading:
     """How the model read a line. Each array has an item for each of its tokens, and a last one for its line break.
 
     `log_probs` are the tokens' own, and `states` (layers, tokens, width) the hidden states once each has been read.
+    They are numpy arrays in writing, and tensors in training.
     """
 
-    log_probs: np.ndarray
-    states: np.ndarray
+    log_probs: Any
+    states: Any
 
 
-def features(reading: Reading) -> np.ndarray:
-    """Describe a line by a few figures of its likelihood, and then by hidden states."""
-    words, end = reading.log_probs[:-1], reading.log_probs[-1]
-    figures = [words.sum(), words.mean(), words.min(), words[-1], words[0], max(end, -12), np.exp(end), len(words)]
-    states = reading.states / np.sqrt(np.square(reading.states).mean(-1, keepdims=True))
-    return np.concatenate([figures, *states[:, :-1].mean(1), *states[:, -2], *states[:, -1]], dtype=np.float32)
+def features(readings: Sequence[Reading]) -> Tensor:
+    """Describe each line by a few figures of its likelihood, and then by hidden states."""
+    log_probs = pad_sequence([torch.as_tensor(x.log_probs) for x in readings], True).float()
+    states = pad_sequence([torch.as_tensor(x.states).transpose(0, 1) for x in readings], True).float()
+    states = functional.rms_norm(states, states.shape[-1:], eps=1e-12).flatten(2)
+    count = torch.tensor([len(x.log_probs) - 1 for x in readings], device=states.device)
+    rows, places = (torch.arange(size, device=states.device) for size in log_probs.shape)
+    is_word = places < count[:, None]
+    words, end = log_probs * is_word, log_probs[rows, count]
+    likelihood = [words.sum(1), words.sum(1) / count, words.amin(1), words[rows, count - 1], words[:, 0]]
+    figures = torch.stack([*likelihood, end.clamp(min=-12), end.exp(), count], 1)
+    mean = (states * is_word[..., None]).sum(1) / count[:, None]
+    return torch.cat([figures, mean, states[rows, count - 1], states[rows, count]], 1)
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,7 @@ class Ranker:
 
     def marks(self, readings: Sequence[Reading]) -> list[float]:
         """Predict the mark of each line."""
-        return (np.stack([features(reading) for reading in readings]) @ self.weights + self.bias).tolist()
+        return (features(readings).numpy() @ self.weights + self.bias).tolist()
 
     def to_bytes(self) -> bytes:
         """Serialise the ranker as JSON."""

@@ -98,9 +98,10 @@ def test_a_sheet_keeps_each_lines_context_and_names_a_bad_row(saved, tune, tmp_p
     assert path.read_text().startswith("about: rain\n[verse]\n? ")
     with pytest.raises(MmsongError, match="at least 5 topics"):
         marks.fit_ranker(path, saved)
-    path.write_text("about: rain\r\n[Verse]\r\n> It pours\r\n[chorus]\r\n2 Stay in\r\n? Unmarked\r\n0 Of the\r\n")
+    rows = "[Verse]\r\n> It pours\r\n[chorus]\r\n2 Stay in\r\n? Unmarked\r\n0 Of the\r\n"
+    path.write_text("".join(f"about: {topic}\r\n{rows}" for topic in TOPICS))
     assert marks.read_sheet(path) == [
-        marks.Choice("rain", [(" It pours", "verse")], "chorus", {"Stay in": 2, "Of the": 0})
+        marks.Choice(topic, [(" It pours", "verse")], "chorus", {"Stay in": 2, "Of the": 0}) for topic in TOPICS
     ]
     path.write_text("about: rain\n3 Stay in\n")
     with pytest.raises(MmsongError, match="row 2"):

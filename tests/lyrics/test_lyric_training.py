@@ -13,8 +13,10 @@ from mmsong.corpora.preparation import prepare
 from mmsong.corpora.store import to_row, write_rows
 from mmsong.generation import SHIPPED
 from mmsong.languages import get
-from mmsong.lyrics import LyricWriter
+from mmsong.lyrics import LyricWriter, marks, scoring
+from mmsong.lyrics.backend import Backend, TreeKVCache
 from mmsong.lyrics.inputs import Phrase
+from mmsong.lyrics.ranker import features
 from mmsong.metrics import lyrics
 from mmsong.song import Line, Song
 from mmsong.training.recipe import load_recipe
@@ -165,11 +167,53 @@ def test_a_lent_tune_suits_the_words():
     assert lent == [falling, rising, Phrase.silent(2)]
 
 
+@pytest.fixture
+def sheet(tmp_path):
+    """Marks that favour the river, whatever the topic and the line before."""
+    rows = "[verse]\n2 The river\n0 The rain\n> I wander\n[chorus]\n0 For a tune\n1 By the river\n0 Carry me, moon\n"
+    (path := tmp_path / "sheet.txt").write_text("".join(f"about: {topic}\n{rows}" for topic in "abcdef"))
+    return path
+
+
+def test_marked_candidates_are_read_in_training_as_they_are_in_writing(recipe, sheet):
+    task = LyricTask(recipe("lyrics", f"task.marks={sheet}", "task.preference=1", "train.precision=fp32"))
+    for weight in (x for x in task.model.eval().parameters() if not x.any()):
+        torch.nn.init.normal_(weight, std=0.2)
+    passage, forks = task.train[0].content.passage, task.learner.learnt[:2]
+    batch = task.learner.collate([passage], forks)
+    assert batch.pop("marks").tolist() == [[0, 2], [0, 0], [1, 0], [1, 1], [1, 0]]
+    with torch.no_grad():
+        loss, readings = task.learner.read(**batch)
+        assert float(loss) == pytest.approx(float(task.head(**task.head.collate([passage])).loss), abs=1e-4)
+    tree, line = TreeKVCache(Backend(task.head)), task.head.tokenizer.line
+    written, losses = [], []
+    for choice in (fork.choice for fork in forks):
+        before = choice.passage(task.head)
+        written += tree.read_plainly(before, [[*line(x).ids[1:], line(x).ids[0]] for x in choice.marks])
+        for text in choice.marks:
+            phrases = [*before.phrases[:-1], Phrase.silent(line(text).sung[-1])]
+            losses += scoring.candidate_losses(tree, replace(before, phrases=phrases), [line(text)])
+    torch.testing.assert_close(features(readings[:5]), features(written), atol=1e-3, rtol=1e-3)
+    assert [-float(x.log_probs.sum()) for x in readings[5:]] == pytest.approx([x for x, _ in losses], abs=1e-3)
+
+
+@pytest.mark.parametrize("adapter", [False, True])
+def test_a_run_with_marks_saves_the_ranker_that_it_learnt(recipe, sheet, saved, tmp_path, adapter):
+    name, more = ("lora-lyrics", ["data.languages=de", f"task.base={saved}"]) if adapter else ("lyrics", [])
+    report = train(recipe(name, f"task.marks={sheet}", "task.preference=0.2", "train.steps=20", *more))["marks"]
+    assert (report["lines"], report["ranker_keepable"], report["any_keepable"]) == (2, 1, 0.4)
+    writer = LyricWriter.from_pretrained(adapter=tmp_path / name / "model")
+    described = marks.describe(writer, marks.read_sheet(sheet)[:2])
+    assert [(x @ writer.model.ranker.weights).argmax() for x in described] == [0, 1]
+
+
 def test_mistaken_recipes_are_refused(recipe):
     for key, message in [
         ("data.languages=en,de", "one language"),
         ("model.music=all", "cues, prefix, none"),
         ("model.language_model=null", "tuning=full"),
+        ("task={marks: sheet.txt, uncued: 0}", "task.uncued"),
+        ("task.marks=missing.txt", "cannot be read"),
     ]:
         with pytest.raises(MmsongError, match=message):
             LyricTask(recipe("lyrics", key))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from mmsong.errors import MmsongError
 from mmsong.lyrics import LyricConfig, LyricModel, LyricWriter, base_lm
 from mmsong.lyrics.inputs import Passage, Phrase
 from mmsong.lyrics.lexicon import LEXICON_FILE
+from mmsong.lyrics.marks import read_sheet
+from mmsong.lyrics.ranker import RANKER_FILE
 from mmsong.lyrics.tokenizer import is_unspaced, plain
 from mmsong.settings import build
 from mmsong.song import Line, Song
@@ -24,6 +27,7 @@ from mmsong.training.recipe import Recipe
 from mmsong.training.task import IGNORED, Example, Task, device_of
 from mmsong.training.tasks.encoder import load_encoder
 from mmsong.training.tasks.lexicon import Census
+from mmsong.training.tasks.lyrics_marks import MarkLearner
 from mmsong.training.tasks.lyrics_tunes import TuneLibrary
 
 _HINTED, _WITH_KEYWORDS, _WITH_TOPIC, _WITH_HEADINGS = 0.4, 0.5, 0.9, 0.8
@@ -46,6 +50,10 @@ class Settings:
     tunes: list[str] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=dict)
     most_songs: dict[str, int] = field(default_factory=dict)
+    marks: str | None = None
+    marked_lines: int = 4
+    ranking: float = 1.0
+    preference: float = 0.0
     word_songs: int = 2
     opening_only: bool = False
     validation_tokens: int = 3000
@@ -54,6 +62,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.text_only <= 1 - self.uncued <= 1 or min(self.validation_tokens, self.report_tokens) < 1:
             raise MmsongError("task.text_only and task.uncued must sum to 0 to 1, and the counts of tokens be above 0.")
+        if self.marks and not (self.uncued > 0 and self.marked_lines > 0 and self.ranking > 0 <= self.preference):
+            raise MmsongError("task.marks needs task.uncued, task.marked_lines and task.ranking above 0.")
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,7 @@ class LyricTask(Task[Item]):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.settings = build(self.settings_class, recipe.task, "task.")
+        choices = read_sheet(Path(self.settings.marks).expanduser()) if self.settings.marks else []
         self.census = self._prepare()
         self.library = TuneLibrary(self._lent_phrases(), self.head.config.language)
         self.used = {*range(_COMMONEST_TOKENS), *np.flatnonzero(self.head.lexicon.classes).tolist()}
@@ -83,6 +94,11 @@ class LyricTask(Task[Item]):
         self.validation = self._draw("validation", self.settings.validation_tokens)
         if not self.train or not self.validation:
             raise MmsongError("the training and validation splits both need words that fit their notes. Add songs.")
+        self.learner: MarkLearner | None = None
+        if choices:
+            weights = self.settings.ranking, self.settings.preference
+            self.model = self.learner = MarkLearner(self.model, self.head, choices, *weights)
+            self.used |= self.learner.tokens()
         self.head.prepare_training(self.used, bf16=self.bf16)
         if self.bf16 and device_of(recipe).type == "cpu":
             self.head.lm.set_attn_implementation("eager")  # The fused kernel is slower there.
@@ -194,9 +210,10 @@ class LyricTask(Task[Item]):
 
     def collate(self, contents: Sequence[Item], rng: np.random.Generator | None) -> dict[str, Any]:
         """Build a batch. In training, a passage may gain hints, and may lose its topic, headings or music."""
-        return self.head.collate(
-            [self._prompted(x, x.topic) if rng is None else self._augmented(x, rng) for x in contents]
-        )
+        passages = [self._prompted(x, x.topic) if rng is None else self._augmented(x, rng) for x in contents]
+        if self.learner and rng:
+            return self.learner.collate(passages, self.learner.draw(self.settings.marked_lines, rng))
+        return self.head.collate(passages)
 
     def _prompted(self, item: Item, topic: str | None) -> Passage:
         if not (topic and self.head.config.hints):
@@ -216,6 +233,18 @@ class LyricTask(Task[Item]):
             passage = replace(passage, hinted=np.flatnonzero(rng.random(len(passage.lines)) < _HINTED).tolist())
         return _silent(passage) if draw < self.settings.uncued + self.settings.text_only else passage
 
+    def export(self, folder: Path) -> None:
+        """Save the model, with the ranker that it learnt from any marks."""
+        self.head.assets |= self._take_ranker()
+        super().export(folder)
+
+    def _take_ranker(self) -> dict[str, bytes]:
+        """Unwrap `model` if it has learnt from marks, and return the ranker's file."""
+        if not self.learner:
+            return {}
+        self.model = self.learner.model
+        return {RANKER_FILE: self.learner.ranker().to_bytes()}
+
     def report(self) -> dict[str, Any]:
         """Measure nats a token on the same passages with the music, without it, and before training."""
         report, before = {}, self._untrained()
@@ -231,7 +260,7 @@ class LyricTask(Task[Item]):
                     "text_only": self._loss(self.head, silent),
                     "untrained": self._loss(before, silent),
                 }
-        return report
+        return report | ({"marks": self.learner.report(self.settings.marked_lines)} if self.learner else {})
 
     def _untrained(self) -> LyricModel:
         return self.head.untrained()

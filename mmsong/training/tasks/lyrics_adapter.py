@@ -97,6 +97,7 @@ class LyricAdapterTask(LyricTask):
         if self.settings.full or not self.adapter:
             super().export(folder)
         else:
+            self.adapter.assets.update(self._take_ranker())
             saved = lora.save(self.adapter, self.model, folder, self.source)
             self.model = self.head = LyricModel.from_adapter(saved).to(self.head.device)
 
