@@ -19,6 +19,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from mmsong.generation.sampling import Answer, Choice, choose
 from mmsong.languages.labels import labelled
 from mmsong.melody.cache import KVCache
+from mmsong.melody.cuda_decoder import CudaDecoder, on_host
 from mmsong.melody.decoding import DecodeRequest, Job
 from mmsong.melody.inputs import lyric_inputs, melody_inputs, tokenize_melody
 from mmsong.melody.int8_decoder import Int8Decoder, Int8Step, suits
@@ -39,7 +40,7 @@ MAX_BATCH = 16
 
 
 class Backend:
-    """A model made ready for decoding. Where int8 suits it, `decoder` runs its passes; elsewhere torch does.
+    """A model made ready for decoding. `decoder` runs its passes where int8 suits it, `cuda` on a GPU, and else torch.
 
     `model` is a copy with an int8 lyric encoder, which shares all other weights.
     """
@@ -48,11 +49,16 @@ class Backend:
     def __init__(self, model: MelodyNetwork) -> None:
         self.model = deepcopy(model, {id(x): x for x in (*model.parameters(), model.tokenizer, model.config)})
         self.decoder = Int8Decoder(model) if suits(model) else None
+        self.cuda = CudaDecoder(model) if model.device.type == "cuda" else None
+        if self.cuda and model.config.has_slots:  # See `on_host`.
+            self.model.slot_projection = deepcopy(model.slot_projection).cpu()
         if "meaning" in model.config.conditions:
             quantize_int8(self.model.lyric_encoder.stack, threads=1)
 
     def step(self, takes: int) -> Step:
         """Return a step for up to so many takes. It serves one pass at a time."""
+        if self.cuda:
+            return self.cuda.step(takes)
         return Int8Step(self.decoder, takes) if self.decoder else partial(_torch_step, self.model)
 
     @torch.inference_mode()
@@ -64,6 +70,7 @@ class Backend:
         A graph of one thread leaves a core free. The takes then form two batches, and one's pass runs on another
         thread while this one samples and judges for the other.
         """
+        conditioning = on_host(conditioning) if self.cuda else conditioning
         jobs, results = list(jobs), dict[int, Result]()
         queue, count = enumerate(jobs), min(len(jobs), MAX_BATCH)
         halved = self.decoder and self.decoder.threads == 1 < min(count, thread_count())

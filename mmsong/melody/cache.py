@@ -19,13 +19,14 @@ class KVCache:
     """A take's keys and values. A token attends to the earlier tokens that share one of its owners.
 
     Each candidate is one bit of a token's owners, so a prefix that candidates share is stored and computed once.
-    `store` is (layers, keys or values, heads, room, head size).
+    `store` is (layers, keys or values, heads, room, head size). On a GPU it has no data, which `cuda_decoder` keeps.
     """
 
     def __init__(self, model: MelodyNetwork) -> None:
         config = model.config
         shape = config.num_hidden_layers, 2, config.num_attention_heads, config.max_tokens + _SPARE
-        self.store = torch.empty(*shape, model.decoder.head_size, dtype=model.dtype, device=model.device)
+        device = "meta" if model.device.type == "cuda" else model.device
+        self.store = torch.empty(*shape, model.decoder.head_size, dtype=model.dtype, device=device)
         self.owners = np.zeros(0, dtype=np.int64)
 
     def __len__(self) -> int:
