@@ -33,7 +33,7 @@ class Backend:
     """
 
     def __init__(self, model: LyricNetwork, tokens: np.ndarray | None = None, lm: Any = None) -> None:
-        self.model, self.lm = model, lm or (model.lm if tokens is None else _int8_copy(model))
+        self.model, self.lm = model, lm or (model.lm.to(model.device) if tokens is None else _int8_copy(model))
         self.tokens = np.arange(model.config.lm_shape[0]) if tokens is None else tokens
         self.classes = (model.lexicon.classes[self.tokens] if model.cues else 0 * self.tokens).astype(np.intp)
         self.head, own = self.lm.get_output_embeddings(), isinstance(self.lm, int8_lm.Int8LM)

@@ -19,7 +19,7 @@ class KVCache:
     """A take's keys and values. A token attends to the earlier tokens that share one of its owners.
 
     Each candidate is one bit of a token's owners, so a prefix that candidates share is stored and computed once.
-    `store` is (layers, keys or values, heads, room, head size). On a GPU it has no data, which `cuda_decoder` keeps.
+    `store` is (layers, keys or values, heads, room, head size). On a GPU, its first pass gives it its memory.
     """
 
     def __init__(self, model: MelodyNetwork) -> None:

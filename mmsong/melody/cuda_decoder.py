@@ -71,7 +71,7 @@ def on_host(conditioning: Conditioning) -> Conditioning:
 
 
 class CudaStep:
-    """Runs one pass after another. Each take has a slot of the block, and its `KVCache` gives only the owners."""
+    """Runs one pass after another. Each take has a slot of the block, which becomes its cache's `store`."""
 
     def __init__(self, block: "_Block") -> None:
         self._block, self._caches = block, list[KVCache]()
@@ -101,6 +101,8 @@ class CudaStep:
                     for row, own in zip(feed.owners, owners, strict=False):
                         row[: len(own)] = own[: len(row)]
                     scores[rows] = self._block.run(shape)[real]
+            for slot, cache in enumerate(self._caches):  # The block may have grown, and so may a cache.
+                cache.store = self._block.store[:, :, slot]
             return scores
 
         return run

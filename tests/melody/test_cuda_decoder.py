@@ -47,6 +47,13 @@ class Take:
         del self.paths[length:]
         self.ids[length:] = self.rng.permutation(self.ids[length:])
 
+    def move_up(self, place):
+        """Drop the token before the last, which does not see it."""
+        self.cache.store[:, :, :, place] = self.cache.store[:, :, :, place + 1]
+        self.cache.cut(place + 1)
+        self.ids[place], self.added[place] = self.ids[place + 1], self.added[place + 1]
+        self.paths[place:] = [np.arange(place + 1)]
+
     def expected(self, path):
         parts = torch.from_numpy(self.ids[path])[None], self.added[path][None], torch.arange(len(path))
         logits = self.model.logits(*(x.to(self.model.device) for x in parts), packed([len(path)]))
@@ -72,6 +79,7 @@ def error(model, decoder, seed=0):
     read({c: [4, 1], a: [1, 2, 4]})
     a.cut(4)
     read({a: [EVERYONE] * 37 + [1, 6], b: [1, 6], c: [2] * 17})
+    a.move_up(41)
     read({d: [EVERYONE] * 2, e: [EVERYONE] * 9, a: [2, 4, 1]})
     a.cut(0)
     read({a: [EVERYONE] * 2, e: [5, 2], d: [1]})

@@ -1,4 +1,4 @@
-"""The speed benchmark, on the CPU: pairs of timings taken side by side, and every call. docs/speed.md has the method.
+"""The speed benchmark: pairs of timings taken side by side, and every call. docs/speed.md has the method.
 
 Each part is a table. A run adds its tables to a result of the same machine and models, so parts can run one by one.
 """
@@ -16,7 +16,7 @@ import mmsong
 from mmsong.bench.options import Benchmark
 from mmsong.bench.results import hardware
 from mmsong.bench.sets import TestSet
-from mmsong.bench.speed import calls, pairs
+from mmsong.bench.speed import calls, gpu, pairs
 from mmsong.bench.speed.pairs import Pair
 from mmsong.bench.systems import Systems, hushed
 from mmsong.bench.tables import Cell, Row, Table
@@ -36,7 +36,7 @@ _PAIRS = {
     "octuple": (pairs.octuple_ids, "Tokenizing"),
 }
 _PRECISIONS = {127: "8-bit weights", 64: "7-bit weights (no VNNI)", 0: "fp32 weights"}
-BENCHMARK = Benchmark((*_PAIRS, *calls.PARTS))
+BENCHMARK = Benchmark((*_PAIRS, *calls.PARTS, "gpu"))
 
 
 def gather(systems: Systems, sets: Sequence[TestSet]) -> list[Table]:
@@ -45,10 +45,16 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> list[Table]:
     compileall.compile_dir(Path(mmsong.__file__).parent, quiet=2)  # As installing it would, for the timed commands.
     kernels = f"{torch.backends.cpu.get_cpu_capability()}, {_PRECISIONS[weight_limit()]}"
     size, tables = pairs.SIZES[options.size], []
-    for part in (part for part in BENCHMARK.rows if part in (options.rows or BENCHMARK.rows)):
+    asked = options.rows or [part for part in BENCHMARK.rows if part != "gpu" or torch.cuda.is_available()]
+    if "gpu" in asked:
+        gpu.find()  # Without one, the run stops before anything is timed.
+    for part in (part for part in BENCHMARK.rows if part in asked):
         logger.info("timing %s", part)
         with hushed(), torch.random.fork_rng([]):
             torch.manual_seed(options.seed)
+            if part == "gpu":
+                tables += gpu.tables(systems, size)
+                continue
             if part in _PAIRS:
                 table = _table(part, _PAIRS[part][0](systems, size), aims=options.size == "full")
             else:

@@ -22,8 +22,9 @@ def uncached(model: MelodyModel, tokens: int) -> float:
     """Estimate the seconds to decode without a KV cache, from a parabola through the times of a few prefixes."""
 
     def read(length: int) -> None:
-        ids, added = torch.zeros(1, length, dtype=torch.long), torch.zeros(1, length, model.config.hidden_size)
-        model.logits(ids, added, torch.arange(length), packed([length]))
+        positions = torch.arange(length, device=model.device)
+        added = torch.zeros(1, length, model.config.hidden_size, device=model.device)
+        model.logits(0 * positions[None], added, positions, packed([length]))[0, -1].cpu()
 
     lengths = np.linspace(1, tokens, _PREFIXES).astype(int).tolist()
     times = [min(seconds(partial(read, length)) for _ in range(2)) for length in lengths]
