@@ -107,7 +107,8 @@ def _precision(model: MelodyModel, decoder: CudaDecoder, songs: Sequence[Song]) 
 
 def _both_ways(model: MelodyModel, decoder: CudaDecoder, window: Window) -> tuple[Tensor, Tensor, Tensor]:
     """Return a window's log-probabilities from the model and from the decoder, and its labels."""
-    batch = {key: x.to(model.device) if torch.is_tensor(x) else x for key, x in model.collate([window]).items()}
+    batch = model.collate([window])
+    batch |= {key: x.to(model.device) for key, x in batch.items() if torch.is_tensor(x)}
     conditioning = model.condition(int(batch["lines"].max()) + 1, batch.get("lyrics"), batch.get("melodies"))
     added = model.embed_conditions(conditioning, batch["conditions"], batch["lines"], batch["slots"]).cpu()
     ids, cache = batch["input_ids"].cpu().numpy(), KVCache(model)
