@@ -1,9 +1,9 @@
 """How well languages are detected, and how well words are split and stressed, against published scores.
 
-python benchmarks/languages.py DATA [words] [detection] [polyphones]
+python benchmarks/languages.py DATA [words] [breaks] [detection] [polyphones]
 
 DATA holds the songbook and the corpora lieder (with SURVEY.tsv), openewld, openhymnal, cantopop and muchin. lieder and
-muchin must be prepared too.
+muchin must be prepared too, and for `breaks` the English corpora with scores.
 """
 
 import csv
@@ -13,7 +13,7 @@ import random
 import re
 import sys
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from mmsong.languages.detection import _identifier, guess
 from mmsong.song import Song
 
 PATTERNS = {"en": "en_US", "de": "de_DE", "fr": "fr"}
+SCORES = ("openewld", "openhymnal", "freehymns", "lieder", "pg-scores")
 FEW_SONGS = ("it", "pt")
 
 
@@ -68,6 +69,24 @@ def report_words(name: str, code: str, songs: list[Song]) -> None:
     places = ("stress", "first", "last but one", "last")
     beats = ", ".join(f"{key} {tally[key] / max(1, tally['long words']):.1%}" for key in places)
     print(f"{name} {code}: {tally['words']} words, count: {counts}; {tally['long words']} long, on the beat: {beats}")
+
+
+def breaks(data: Path) -> None:
+    """Cut the English words of validation songs, beside hyphenation patterns. Rules were tuned on training songs."""
+    english, patterns = languages.get("en"), pyphen.Pyphen(lang="en_US", left=1, right=1)
+    printed: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in corpora.load(corpora=SCORES, split="validation", languages="en", accompaniment=False):
+        for word in (word for line in record.song.lines for word in line.words if record.song.has_melody):
+            text = "|".join(x.text for x in word).lower().replace("’", "'")
+            if match := re.fullmatch(r"[^\w|]*([a-z']+(?:\|[a-z']+)+)[^\w|]*", text):
+                printed[match[1].replace("|", "")][match[1]] += 1
+    tally: Counter[str] = Counter()
+    for text, cuts in printed.items():
+        ours = "|".join(english.word(text).cut(text))  # type: ignore[attr-defined]
+        alike = Counter({cut: count for cut, count in cuts.items() if cut.count("|") == ours.count("|")})
+        tally.update(words=alike.total(), ours=alike[ours], patterns=alike[patterns.inserted(text, "|")])
+        tally["each word's commonest"] += max(alike.values(), default=0)
+    print(f"{tally['words']} words:", ", ".join(f"{key} {tally[key] / tally['words']:.1%}" for key in [*tally][1:]))
 
 
 def detection(data: Path) -> None:
@@ -118,6 +137,6 @@ def words(data: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable()
-    for report in (words, detection, polyphones):
+    for report in (words, breaks, detection, polyphones):
         if report.__name__ in sys.argv[2:] or not sys.argv[2:]:
             report(Path(sys.argv[1]))

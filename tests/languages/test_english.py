@@ -24,6 +24,9 @@ def analyse(text):
         "fire hour de·sire flow·er high·er cru·el ev·ery rus·tling i·ron rhy·thm po·em smile",
         "heav'n o'er lov'd ev·'ry pow'r ne'er what·e'er be·lov·èd bless·èd lov·eth sing·in' 'tis hon·our",
         "don’t I’ll could·n’t “Hel·lo,” (ba·by) well-·known A-·maz-·ing ca·fé na·ïve",
+        "out·side in·side up·stairs some·thing no·where sea·side bed·side lip·stick sun·light it·self heart·ache",
+        "mis·take dis·ap·pear un·a·fraid for·ev·er·more up·on with·in com·mand de·stroy for·sake im·plore",
+        "guid·ing prais·es free·ly fol·low·ing run·ning heav'n·ly grand·moth·er wa·ter un·der gar·den",
         "zor·bling loooove mmm un·lov·ing star·shine",
     ],
 )

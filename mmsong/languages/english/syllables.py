@@ -8,6 +8,7 @@ from typing import Any
 import pyphen
 
 from mmsong.languages.alphabetic import Word, unaccented
+from mmsong.languages.english.joints import find_joint
 from mmsong.languages.english.lexicon import entries, is_vowel, pronounce
 
 _SPELLINGS = {
@@ -30,7 +31,6 @@ _SPELLINGS = {
     "w": "wu",
 }
 _ONSET = re.compile("(s?[cp][lr]|s?tr|[bfg][lr]|dr|thr|shr|[cpstw]h|s?qu|s[cpt]|[^x'])$")
-_PREFIXES = ("a", "be", "de", "re", "to", "up", "un", "an")
 _SUFFIX = re.compile("(ings?|in'|ed|e[rn]s?|est|eth|y|es)$")
 _SHORT = ("ˈæ", "ˈɛ", "ˈɪ", "ˈʌ", "ˈʊ", "ˈɑ")
 
@@ -50,13 +50,15 @@ def sing(text: str, tag: str | None = None) -> Word:
     # An abbreviation has more vowels than letters for them: each still needs a letter of its own.
     for i in range(len(vowels)):
         vowels[i] = min(max(vowels[i], vowels[i - 1] + 1 if i else 0), len(text) - len(vowels) + i)
-    starts = [_cut(letters, a, b, phonemes[index]) for (a, b), index in zip(pairwise(vowels), nuclei, strict=False)]
-    for syllable, joint in _joints(letters, phonemes).items():
-        if (
-            0 < syllable < len(vowels)
-            and vowels[syllable - 1] < joint <= vowels[syllable] + 1 < (*starts, len(text))[syllable]
+    starts = [
+        _cut(letters, a, b, phonemes[i], phonemes[j])
+        for (a, b), (i, j) in zip(pairwise(vowels), pairwise(nuclei), strict=True)
+    ]
+    for syllable, start in _starts_of_parts(letters, phonemes).items():
+        if 0 < syllable < len(vowels) and vowels[syllable - 1] < start <= min(
+            vowels[syllable] + 1, (*starts, len(text))[syllable] - 1
         ):
-            starts[syllable - 1], vowels[syllable] = joint, max(joint, vowels[syllable])
+            starts[syllable - 1], vowels[syllable] = start, max(start, vowels[syllable])
     stresses = _stresses([phonemes[index] for index in nuclei])
     return Word((0, *starts), tuple(vowels), stresses, _rhyme(phonemes, nuclei))
 
@@ -143,26 +145,19 @@ def _hyphenator() -> Any:
     return pyphen.Pyphen(lang="en_US", left=1, right=2)
 
 
-def _joints(letters: str, phonemes: list[str]) -> dict[int, int]:
-    """Find the joints of a compound (`with-out`, `a-sleep`), as a map from a syllable to its first letter."""
-    joints: dict[int, int] = {}
-    for cut in range(1, len(letters) - 2):
-        head, tail = letters[:cut], entries().get(letters[cut:], "").replace("ɚ", "ə ɹ").split()
-        at = len(phonemes) - len(tail)
-        if not tail or at < 1 or _bare(phonemes[at:]) != _bare(tail):
-            continue
-        whole = cut > 3 and len(_bare(entries().get(head, "").split())) == at
-        if (whole or head in _PREFIXES) and next(filter(is_vowel, phonemes[at:]), " ")[0] in "ˈˌ":
-            joints.setdefault(sum(map(is_vowel, phonemes[:at])), cut)
-    return joints
+def _starts_of_parts(letters: str, phonemes: list[str]) -> dict[int, int]:
+    """Map syllables to their first letters in a word of two parts, each of which is split as it is alone."""
+    if not (joint := find_joint(letters, phonemes)):
+        return {}
+    head, tail = (sing(part).starts if part else () for part in (joint.head, joint.tail))
+    count, total = joint.syllables, sum(map(is_vowel, phonemes))
+    before = dict(enumerate(head)) if len(head) == count else {}
+    after = {count + i: joint.letter + start for i, start in enumerate(tail)} if len(tail) == total - count else {}
+    return before | {count: joint.letter} | after
 
 
-def _bare(phonemes: list[str]) -> list[str]:
-    return " ".join(phoneme.lstrip("ˈˌ") for phoneme in phonemes).replace("ɚ", "ə ɹ").replace("ɔ", "ɑ").split()
-
-
-def _cut(letters: str, first: int, second: int, vowel: str) -> int:
-    """Return where the syllable starts whose vowel is at `second`. `vowel` is the sound at `first`."""
+def _cut(letters: str, first: int, second: int, vowel: str, following: str) -> int:
+    """Return where the syllable starts whose vowel is at `second`. `vowel` and `following` are their sounds."""
     rest = re.match("[aeiou]*" if vowel in _SHORT else "[aeiou]*(?:[wy]|gh(?!o))?", letters[first + 1 : second])
     low = first + 1 + (rest.end() if rest else 0)
     between = letters[low:second]
@@ -171,6 +166,8 @@ def _cut(letters: str, first: int, second: int, vowel: str) -> int:
     if not between:
         return second - (vowel[0] not in "ˈˌ" and second - 1 > first and letters[second - 1] in "wy")
     if mark := re.search("(?<=[^aeiou])'(?=[^aeiout])", between):
+        if re.match("'n[^aeiou']", between[mark.start() :]):  # heav'n-ly
+            return low + mark.end() + 1
         return low + (1 if len(between) > 3 and between[1] != "h" else mark.start())
     if letters.startswith("n't", second - 1):
         return second - 1
@@ -190,8 +187,10 @@ def _cut(letters: str, first: int, second: int, vowel: str) -> int:
     open_ = re.fullmatch("[^rxaeiou]|[cpst]h", between) and vowel not in _SHORT
     if open_ and len(vowel) > 1 and not (suffix and any(x in entries() for x in stems)):
         return low
+    # The patterns also have breaks that leave a stressed vowel bare after two consonants (comm-and).
+    last = second - (following[0] in "ˈˌ" and len(between) > 1 and not re.fullmatch(".h|ck", between))
     for place in _hyphenator().positions(letters.replace("in'", "ing")):
-        if low <= place <= second and not (open_ and first < 2 and place == second and not suffix):
+        if low <= place <= last and not (open_ and first < 2 and place == second and not suffix):
             return int(place)
     if suffix and len(stem) > 2 and not re.search(r"([^lsfz])\1$", stem) and stem in entries():
         return second
