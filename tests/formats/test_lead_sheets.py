@@ -77,6 +77,30 @@ def test_music_that_returns_is_printed_once(letters, bars):
     assert len(lay_out(song_of(letters), repeats=True).score.findall("part/measure")) == bars
 
 
+def folded_with_return(chorus, last):
+    """The signs of a verse, a chorus, a bridge and the chorus again, each with the syllable that follows it."""
+    verse, bridge = "a:60:16 b:62:16 c:64:12", "d:59:16 e:57:16 f:55:12"
+    song = sung(verse, *chorus, bridge, *chorus[:-1], last)
+    for index in (1, len(chorus) + 1, len(chorus) + 2):
+        song.lines[index].section_start = True
+    bars = list(song.bars())
+    after = {x.notes[0].onset: x.text for x in song.syllables}
+    return {
+        sign: after.get(bars[bar.sources[0]].onset + 1920 * (sign in bar.after))
+        for bar in form.fold(song, bars)
+        for sign in bar.before + bar.after
+    }
+
+
+def test_a_jump_is_never_inside_a_word_or_late_in_a_line():
+    middle = ["g:72:16 h:71:16", "i:69:16 j:67:16"]
+    last = "k:65:16 a-:64:16 way:60:16"
+    signs = folded_with_return(["come:67:4 on:72:16 up:71:16", *middle, last], last.replace(":60:", ":72:"))
+    assert (signs["segno"], signs["To Coda"], signs["coda"]) == ("on", "k", "k")
+    signs = folded_with_return(["a-:67:4 gain:72:16 now:71:16", *middle, last], last.replace(":60:", ":72:"))
+    assert (signs["segno"], signs["To Coda"], signs["coda"]) == ("g", "k", "k")
+
+
 def test_verses_are_stacked_and_a_chorus_is_not():
     assert rows(song_of("VCVC")) == ["1.Vaa Vae Vai Vao Vau Ca Ce Ci Co Cu", "2.Vca Vce Vci Vco Vcu"]
 

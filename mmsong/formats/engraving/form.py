@@ -1,7 +1,8 @@
 """Fold a song's bars into repeats, endings and one dal segno, so that music which returns is printed once.
 
 Two bars match if they have the same metre, key, tempo and chords, and the same pitch sounds at every moment. So one
-verse may split a note that another holds. No sign stands where a syllable is held across the bar line.
+verse may split a note that another holds. No sign stands inside a word. A singer is sent to another place on the page
+only between two lines, or just after a line's pickup.
 """
 
 from bisect import bisect_left, bisect_right
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TypeVar
 
-from mmsong.song import Bar, Chord, Key, Song, Tempo
+from mmsong.song import Bar, Chord, Key, Song, Syllable, Tempo
 
 Change = TypeVar("Change", Chord, Key, Tempo)
 
@@ -65,8 +66,32 @@ def fold(song: Song, bars: Sequence[Bar]) -> list[PrintedBar]:
     return long if len(long) + _SHORTEST <= len(plain) else plain
 
 
+def _free_bar_lines(song: Song, bars: Sequence[Bar]) -> tuple[list[bool], list[bool]]:
+    """Tell for each bar, and for the end, whether it starts between two words, and whether between two lines.
+
+    A line's pickup, of up to half a bar, may lie before it. A line without words may be left after any note.
+    """
+    onsets = [bar.onset for bar in bars]
+    words, lines = [True] * (len(bars) + 1), [True] * (len(bars) + 1)
+
+    def crossed(syllables: Sequence[Syllable]) -> range:
+        return range(
+            bisect_right(onsets, syllables[0].notes[0].onset), bisect_left(onsets, syllables[-1].notes[-1].end)
+        )
+
+    for line in song.lines:
+        for index in (index for word in line.words for index in crossed(word)):
+            words[index] = lines[index] = False
+        for index in crossed(line.syllables) if line.text else ():
+            lines[index] &= 2 * (onsets[index] - line.notes[0].onset) <= bars[index - 1].duration
+    return words, lines
+
+
 class _Form:
-    """`music` numbers the bars by what they hold. `free[i]` says whether a sign may stand before bar `i`."""
+    """`music` numbers the bars by what they hold.
+
+    `between_words[i]` says whether an ending may start at bar `i`, and `between_lines[i]` whether a jump may be there.
+    """
 
     def __init__(self, song: Song, bars: Sequence[Bar]) -> None:
         onsets = [bar.onset for bar in bars]
@@ -90,22 +115,18 @@ class _Form:
                 *spans,
             )
             self.music.append(numbers.setdefault(held, len(numbers)))
-        self.free = [True] * (len(bars) + 1)
-        for syllable in song.syllables:
-            for index in range(
-                bisect_right(onsets, syllable.notes[0].onset), bisect_left(onsets, syllable.notes[-1].end)
-            ):
-                self.free[index] = False
-        # A section that opens on a held note, or whose first bar differs, may still return from its second bar.
-        starts = {start + step for start in first_bars(song, bars) for step in (0, 1)}
-        self.starts = [start for start in sorted(starts) if start < len(bars) and self.free[start]]
+        self.between_words, self.between_lines = _free_bar_lines(song, bars)
+        # A section that opens inside a word, or whose first line differs, may still return from a little later on.
+        free = [index for index in range(len(bars)) if self.between_lines[index]]
+        firsts = (bisect_left(free, start) for start in first_bars(song, bars))
+        self.starts = sorted({start for first in firsts for start in free[first : first + 2]})
 
-    def shared(self, starts: Sequence[int], most: int) -> int:
-        """Return how many bars match from each of `starts` on, up to `most` and back to where a sign may stand."""
+    def shared(self, starts: Sequence[int], most: int, free: Sequence[bool]) -> int:
+        """Return how many bars match from each of `starts` on, up to `most` and back to a bar line that is `free`."""
         length, most = 0, min(most, len(self.music) - starts[-1])
         while length < most and len({self.music[start + length] for start in starts}) == 1:
             length += 1
-        while length and not all(self.free[start + length] for start in starts):
+        while length and not all(free[start + length] for start in starts):
             length -= 1
         return length
 
@@ -129,9 +150,10 @@ class _Form:
             periods = [b - a for a, b in pairwise([*starts, start])]
             if length and (len(starts) == _MOST_PASSES or periods[-1] > length + longest_ending):
                 break
-            shared = self.shared([*starts, start], min(periods))
+            shared = self.shared([*starts, start], min(periods), self.between_words)
             if shared < max(periods) and shared in (min(periods), len(self.music) - start):
-                shared = self.shared([*starts, start], shared - 1)  # Where there are endings, each pass needs one.
+                # Where there are endings, each pass needs one.
+                shared = self.shared([*starts, start], shared - 1, self.between_words)
             limit = longest_ending if length == 0 else max(_SHORT_ENDING, periods[0] - length)
             if shared >= max(_SHORTEST, length - 2) and max(periods) - shared <= limit:
                 starts, length = [*starts, start], shared
@@ -164,13 +186,14 @@ class _Form:
             bar = printed[index]
             removable[source] = 1 + removable[source + 1] if len(bar.sources) == 1 and not bar.ending else 0
             playable[source] = 1 + playable[source + 1]
+        limits = {
+            (again, first): min(playable[first], removable[again], again - first - 1)
+            for again in self.starts
+            for first in self.starts
+            if first < again and removable[again] >= _SHORTEST
+        }
         length, again, first = max(
-            (
-                (self.shared([first, again], min(playable[first], removable[again], again - first - 1)), again, first)
-                for again in self.starts
-                for first in self.starts
-                if first < again and removable[again] >= _SHORTEST
-            ),
+            ((self.shared([b, a], most, self.between_lines), a, b) for (a, b), most in limits.items()),
             default=(0, 0, 0),
         )
         if length < _SHORTEST:

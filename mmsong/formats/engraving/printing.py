@@ -86,6 +86,7 @@ def _breaks(layout: Layout) -> list[int]:
             left, _, right, _ = _staff(group)
             widths[int(group.get("id", "").removeprefix("bar-"))] = (right - left) / 10
     drawn = [index for index, width in enumerate(widths) if width]  # A long rest hides the bars after its first.
+    codas = {index for index, measure in enumerate(measures) if measure.find(".//coda") is not None}
     edges = [0, *accumulate(widths[index] for index in drawn)]
     # The cheapest way to reach each bar line, as its cost and the bar line before.
     best: list[tuple[float, int]] = [(0, 0)]
@@ -96,6 +97,8 @@ def _breaks(layout: Layout) -> list[int]:
             if slack < 0 and choices:
                 break
             passed = sum(index in layout.openings for index in drawn[start + 1 : end] if index > 1)
+            if codas.intersection(drawn[start + 1 : end]):  # Its words would seem to follow those before the jump.
+                break
             choices.append((best[start][0] + slack**2 + 0.04 * ((end - start) % 2) + 0.7 * passed, start))
         best.append(min(choices))
     ends = [len(drawn)]
