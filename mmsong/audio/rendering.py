@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -56,10 +57,13 @@ def render(
     if alone and speaker is None:
         return Sound(tone.play(song), RATE)
 
-    from mmsong.audio import instruments, mixing, singing  # They import SciPy, which the tone can do without.
+    from mmsong.audio import singing  # It and the others import SciPy, which the tone can do without.
 
-    band = None if alone else instruments.play(song, soundfont)
-    melody = singing.sing(song, speaker) if speaker else tone.play(song).astype(np.float32)
+    with singing.begin(song, speaker) if speaker else nullcontext() as finish:
+        from mmsong.audio import instruments, mixing  # This takes a second, in which the singing goes on.
+
+        band = None if alone else instruments.play(song, soundfont)
+        melody = finish() if finish else tone.play(song).astype(np.float32)
     if band is None:
         return Sound(mixing.master(melody), RATE)
     return Sound(mixing.master(mixing.mix(melody, band)), instruments.RATE)

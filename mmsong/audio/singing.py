@@ -5,9 +5,14 @@ short for them, after it has borrowed a little time from its neighbours.
 Times are in vocoder frames unless a name says otherwise.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +24,9 @@ from mmsong.audio.speaker import Phones, Samples, Speaker, Speech
 from mmsong.audio.vocoder import FRAME, HOP, Analysis, Curve
 from mmsong.song import Song
 
+_THREADS = min(os.cpu_count() or 1, 4)
+_AHEAD = 48
+"""The phrases that may wait to be sung. Each holds about a megabyte."""
 _BREATH = 0.2 / FRAME
 """The shortest rest between words that is heard as one. Shorter ones are sung through, as in played MIDI."""
 _LONGEST_PHRASE = 24  # Syllables.
@@ -62,19 +70,49 @@ class _Spoken:
 
 def sing(song: Song, speaker: Speaker) -> Samples:
     """Return the melody sung to its words. A tune that lies outside the speaker's range is moved by octaves."""
-    phrases = list(_phrases(song, speaker))
+    with begin(song, speaker) as finish:
+        return finish()
+
+
+@contextmanager
+def begin(song: Song, speaker: Speaker) -> Iterator[Callable[[], Samples]]:
+    """Start to sing on other threads, and yield the function that finishes it and returns what `sing` does."""
+    phrases, pool = list(_phrases(song, speaker)), ThreadPoolExecutor(_THREADS)
+
+    @lru_cache(_AHEAD)  # A chorus is spoken once.
+    def say(phones: tuple[Phones, ...], lengths: tuple[float, ...]) -> Future[_Spoken]:
+        return pool.submit(_speak, phones, lengths, speaker)
+
+    said = (say(*_script(phrase)) for phrase in phrases)
+    ahead = deque(islice(said, _AHEAD))
+
+    def in_order() -> Iterator[_Spoken]:
+        while ahead:
+            ahead.extend(islice(said, 1))
+            yield ahead.popleft().result()
+
+    try:
+        yield lambda: _join(phrases, in_order(), pool)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _join(phrases: list[_Phrase], speech: Iterator[_Spoken], pool: Executor) -> Samples:
+    """Sing each phrase from its speech, and leave room for the first consonants of the next."""
     samples = np.zeros(round(phrases[-1].notes[-1, 1] + 0.3 / FRAME) * HOP, np.float32)
-    spoken, start = _speak(phrases[0], speaker), 0.0
+    spoken, start, sung = next(speech), 0.0, deque[Future[tuple[int, Samples]]]()
     for phrase, following in zip(phrases, [*phrases[1:], None], strict=True):
         limit, upcoming = np.inf, spoken
         if following is not None:
-            upcoming = _speak(following, speaker)
+            upcoming = next(speech)
             room = following.notes[0, 0] - phrase.notes[phrase.firsts[-1], 0]
             limit = following.notes[0, 0] - min(upcoming.vowels[0, 0] - upcoming.start, 0.35 * room)
-        first, sound = _sing_phrase(phrase, spoken, start, limit)
-        target = samples[first * HOP : first * HOP + len(sound)]
-        target += sound[: len(target)]
+        sung.append(pool.submit(_sing_phrase, phrase, spoken, start, limit))
         spoken, start = upcoming, limit
+        while len(sung) > (_AHEAD if following else 0):
+            first, sound = sung.popleft().result()
+            target = samples[first * HOP : first * HOP + len(sound)]
+            target += sound[: len(target)]
     return samples
 
 
@@ -104,9 +142,14 @@ def _phrases(song: Song, speaker: Speaker) -> Iterator[_Phrase]:
             yield _Phrase(phones[a:b], notes[firsts[a] : firsts[b]], firsts[a:b] - firsts[a])
 
 
-def _speak(phrase: _Phrase, speaker: Speaker) -> _Spoken:
+def _script(phrase: _Phrase) -> tuple[tuple[Phones, ...], tuple[float, ...]]:
+    """Return what a speaker needs of a phrase, wherever it stands in the song: its sounds, and the seconds of each."""
     lengths = np.diff(phrase.notes[phrase.firsts, 0], append=phrase.notes[-1, 1]) * FRAME
-    speech = speaker.speak(phrase.phones, lengths.tolist())
+    return tuple(replace(phones, notes=()) for phones in phrase.phones), tuple(lengths.round(9).tolist())
+
+
+def _speak(phones: Sequence[Phones], lengths: Sequence[float], speaker: Speaker) -> _Spoken:
+    speech = speaker.speak(phones, lengths)
     analysis = vocoder.analyse(speech.samples)
     vowels = _find_vowels(speech, analysis)
     audible = np.flatnonzero(analysis.power >= 3e-4 * analysis.power.max())

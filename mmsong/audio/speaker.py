@@ -53,4 +53,7 @@ class Speaker(Protocol):
         """Return the sounds of a line. Together they hold every note of it, in order."""
 
     def speak(self, phrase: Sequence[Phones], seconds: Sequence[float]) -> Speech:
-        """Say a phrase whose syllables will each be sung for so many `seconds`, as near that pace as stays clear."""
+        """Say a phrase whose syllables will each be sung for so many `seconds`, as near that pace as stays clear.
+
+        Several threads call it at once. The phones have no notes here.
+        """

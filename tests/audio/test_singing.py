@@ -38,6 +38,14 @@ def test_notes_are_in_tune_and_vowels_are_on_the_beat(tempo):
     assert np.array_equal(samples, solo(song))
 
 
+def test_a_line_that_returns_is_spoken_once_and_sung_each_time(monkeypatch):
+    said, speak = [], piper.PiperSpeaker.speak
+    monkeypatch.setattr(piper.PiperSpeaker, "speak", lambda *given: said.append(given) or speak(*given))
+    song = sung(*["r:4 my:60:4 name:62:8"] * 3)
+    cents = cents_off(song, solo(song), RATE)
+    assert len(said) == 1 and len(cents) == 6 and np.abs(cents).max() < 30
+
+
 def test_the_listeners_hear_a_voice_that_is_late_or_off_key():
     song = sung(*LINES)
     samples = solo(song)
