@@ -24,9 +24,11 @@ from mmsong.errors import MmsongError
 from mmsong.formats import mxl
 from mmsong.formats.edits import same_setting
 from mmsong.formats.midi import events
+from mmsong.formats.midi.parts import read_parts
 from mmsong.formats.midi.record import is_record
 from mmsong.formats.musicxml.clock import walk
 from mmsong.formats.musicxml.document import parse_score
+from mmsong.formats.musicxml.editing.small_notes import is_label
 from mmsong.formats.musicxml.reader import read_tree
 from mmsong.formats.options import ReadOptions
 from mmsong.metrics.ratio import Ratio
@@ -140,22 +142,35 @@ def measure(song: Song, suffix: str, name: str, *, in_source: bool = True) -> Me
 
 
 def _midi_items(data: bytes, song: Song, ticks: range) -> Iterator[Item]:
-    """Yield a file's events. The line has its singer's notes, and the words within a beat of them."""
+    """Yield a file's events. The line has its singer's notes, whenever they end, and the words within a beat."""
     assert song.source
     voices, beat = {(part.track, part.channel) for part in song.source.where.parts}, song.ticks_per_quarter
-    for track, found in enumerate(events.parse(data).tracks):
+    sequence = events.parse(data)
+    endings = Counter(
+        (part.track, part.channel, note.pitch, note.end)
+        for part in read_parts(sequence, None)
+        for note in part.music.notes
+        if (part.track, part.channel) in voices and note.onset in ticks
+    )
+    for track, found in enumerate(sequence.tracks):
         for event in (event for event in found if event.status != events.END and not is_record(event)):
-            is_note = event.status & 0xFFE0 == events.NOTE_OFF and (track, event.status & 15) in voices
-            starts = is_note and event.status >= events.NOTE_ON and event.data[1] > 0
-            near = ticks.start - beat <= event.tick <= ticks.stop + beat
-            inside = (
-                event.tick in ticks if starts else near and (is_note or event.status in (events.LYRIC, events.TEXT))
-            )
+            if event.status & 0xFFE0 != events.NOTE_OFF or (track, event.status & 15) not in voices:
+                near = ticks.start - beat <= event.tick <= ticks.stop + beat
+                inside = near and event.status in (events.LYRIC, events.TEXT)
+            elif event.status >= events.NOTE_ON and event.data[1] > 0:
+                inside = event.tick in ticks
+            else:
+                ending = track, event.status & 15, event.data[0], event.tick
+                inside = endings[ending] > 0
+                endings[ending] -= 1
             yield (track, event), inside
 
 
 def _score_items(data: bytes, song: Song, ticks: range) -> Iterator[Item]:
-    """Yield a score's elements with their times, whatever its divisions. The line has its singer's notes and rests."""
+    """Yield a score's elements with their times, whatever its divisions.
+
+    The line has its singer's notes and rests, and the label of any that are small.
+    """
     assert song.source
     source = read_tree(parse_score(song.source.data), ReadOptions())
     heads = [head for item in source.sung for tied in item.heads for head in tied if head.onset in ticks]
@@ -175,7 +190,7 @@ def _score_items(data: bytes, song: Song, ticks: range) -> Iterator[Item]:
                     and ticks.start < onset + max(item.end, item.onset + 1)
                     for onset in onsets
                 )
-                inside = timed and part.get("id") in singers and item.element.tag == "note"
+                inside = timed and part.get("id") in singers and (item.element.tag == "note" or is_label(item.element))
                 yield (part.get("id"), bar, item.offset(), item.end - item.onset, _canonical(item.element)), inside
 
 

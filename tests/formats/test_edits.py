@@ -147,13 +147,22 @@ def test_an_extra_syllable_in_one_verse_keeps_the_repeat(opened, caplog):
     assert (len(valid(data).findall(".//repeat")), opened(data, "out.xml").lines, caplog.text) == (1, song.lines, "")
 
 
-def test_a_tune_that_differs_between_verses_is_written_out_with_the_rest_of_the_score(opened, caplog):
+def test_a_backing_that_differs_between_verses_is_written_out_with_the_rest_of_the_score(opened, caplog):
     song = opened(score(f'"dolce {VERSES}', "C3*2 | r*2 | F3*2 | C3*2 }"), "in.xml")
     song.syllables[0].notes = [Note(0, 480, 72)]
+    song = opened(formats.render(song, "a.xml"), "small.xml")
+    song.accompaniment.append(Track([Note(0, 960, 50)], "Cello", 42))
     data = formats.render(song, "a.xml")
     again = opened(data, "out.xml")
     assert (again.syllables, again.accompaniment) == (song.syllables, song.accompaniment)
     assert (valid(data).xpath("//words/text()"), "written out in full" in caplog.text) == (["dolce"] * 2, True)
+
+
+def test_a_note_that_rings_on_ends_with_its_line(opened):
+    melody = [(onset, 2000 if place == 7 else length, pitch) for place, (onset, length, pitch) in enumerate(tune(12))]
+    melody[7] = (*melody[7][:2], 50)
+    found = measure(opened(build(SPELLINGS["standard"] + notes(melody)), "in.mid"), ".mid", "a new tune")
+    assert (found["unchanged"].total, found["read"].total) == (1, 1)
 
 
 @pytest.mark.parametrize("edit", [new_words, new_tune])

@@ -1,8 +1,8 @@
 """`<lyric>` elements, and what engravers type into them besides the syllable.
 
-The `name` of a lyric that we write may hold two flags. `literal` says that its text is to be taken as
+The `name` of a lyric that we write may hold three flags. `literal` says that its text is to be taken as
 it stands, and in its own verse only. `joined` says that its word goes on although no hyphen is
-printed, as in Chinese.
+printed, as in Chinese. `row-1` says that it belongs to row 1, although it is printed in another.
 """
 
 import re
@@ -26,6 +26,7 @@ _LABEL = re.compile(
     r"([(\[][^)\]]{3,20}[)\]]|[^:：.]{3,20}\.?[:：]|[^\W\d]{3,12}\.? ?\d{1,2}(?:[.:)]|(?=[\s‿])))[\s‿]*(?=\W?\w)"
 )
 _TIES = re.compile("\\s*[\u035c\u0361\ue550-\ue552‿][\\s‿]*|(?<=\\w)[_~](?=\\w)")
+_MOVED = re.compile(r" ?\brow-(\d{1,3})$")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _BETWEEN_WORDS = re.compile(r"(\w[^\w\s]*) (?=[^\w\s]*\w)")
 
@@ -42,9 +43,22 @@ def lyric_rows(part: Element) -> dict[Element, int]:
                 digits = re.search(r"(\d{1,4})\D*$", name[-40:])
                 numbers[name] = int(digits[1]) if digits else len(numbers) + 1
             rows[lyric] = numbers[name] + seen.count((name, lyric.get("name")))
+            if moved := _MOVED.search(lyric.get("name") or ""):
+                rows[lyric] = int(moved[1])
             seen.append((name, lyric.get("name")))
             check_limit(max(len(numbers), len(seen)), MAX_ROWS, "rows of words")
     return rows
+
+
+def print_in_row(lyric: Element, row: int, printed: int) -> None:
+    """Make a lyric of one row be printed in that row or in another."""
+    name = _MOVED.sub("", lyric.get("name", "")) + f" row-{row}" * (printed != row)
+    lyric.attrib.pop("name", "")
+    if name:
+        lyric.set("name", name.strip())
+    if lyric.get("number") != str(printed):
+        lyric.set("number", str(printed))
+        lyric.attrib.pop("default-y", "")
 
 
 def read_lyric(element: Element) -> Lyric | None:

@@ -11,6 +11,7 @@ from mmsong.formats.musicxml.harmony import read_harmony
 from mmsong.formats.musicxml.header import read_layout
 from mmsong.formats.musicxml.lyrics import lyric_rows, read_lyric
 from mmsong.formats.musicxml.signs import read_barline, read_jumps
+from mmsong.formats.musicxml.voices import is_small, large_voice, loudness_of, times_of, times_replaced
 from mmsong.formats.score.model import MAX_BARS, Lyric, Measure, Part, Score, WrittenNote
 from mmsong.formats.text import section_label
 from mmsong.song import SECTIONS, Key, Meter
@@ -113,6 +114,16 @@ class _PartReader:
                 read_jumps(element, self.signs, index, item.onset == 0)
                 self._direction(item, measure)
             measure.length = max(measure.length, item.now)
+        if small := [item for item in bar if is_small(item.element)]:
+            self._stand_in(small, large_voice(bar))
+
+    def _stand_in(self, small: list[Placed], voice: str) -> None:
+        """Put the last bar's small notes into the voice whose top notes they replace."""
+        for note in self.part.bars[-1]:
+            if is_small(note.element):
+                note.voice, note.cue = voice, False
+            elif note.voice == voice and note.top:
+                note.replaced = times_replaced(small, note.onset, note.onset + note.duration)
 
     def _attributes(self, item: Placed, measure: Measure) -> None:
         element, now = item.element, item.onset
@@ -149,13 +160,13 @@ class _PartReader:
         if self.graced:
             lyrics, self.graced = self.graced | {row: x for row, x in lyrics.items() if x.text is not None}, {}
         ties = [tie.get("type") for tie in element.iter("tie", "tied")]
-        velocity = min(max(round(number(element.get("dynamics"), "dynamics") * 0.9), 0), 127) or 80
+        velocity = min(max(round(number(loudness_of(element), "dynamics") * 0.9), 0), 127) or 80
         voice = (children["voice"].text or "").strip() if "voice" in children else ""
         bar = self.part.bars[-1]
         chord = "chord" in children and bar and bar[-1].onset == onset
         voice = bar[-1].voice if chord else voice or "1"
         note = WrittenNote(onset, duration, pitch, velocity, voice, "start" in ties, "stop" in ties, "cue" in children)
-        note.lyrics, note.element = lyrics, element
+        note.lyrics, note.element, note.times = lyrics, element, times_of(element)
         tops = self.voices.setdefault(voice, [])
         if not chord:
             tops.append(note)

@@ -65,6 +65,7 @@ def sing(part: Part, verses: Verses, visits: Sequence[Visit], lines: Collection[
     voice = main = min(ranks, key=ranks.__getitem__)
     for visit in visits:
         notes = [note for note in part.bars[visit.bar] if note.top and (note.pitch is not None or not pitched)]
+        notes = [note for note in notes if note.sounds(visit.time)]
         voices = sorted({main, *(note.voice for note in notes)}, key=ranks.__getitem__)
         chosen, voice = _one_voice(notes, visit, verses, voices, voice)
         played += chosen

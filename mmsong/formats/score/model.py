@@ -43,6 +43,9 @@ class WrittenNote:
     Only the highest note of a chord is `top`, and it has the chord's `lyrics`, by row. `slur` is the number of notes
     under the slur that reaches it from an earlier note, or 0. A `wordless` note lies outside every line of words,
     so it never carries on a syllable. `element` is the parser's own handle on the note.
+
+    A note with `times` is sung only on those times through its bar, counted from 1. It is not sung on its `replaced`
+    times, when other notes stand in for it.
     """
 
     onset: int
@@ -59,6 +62,12 @@ class WrittenNote:
     wordless: bool = False
     line_start: bool = False
     element: Any = None
+    times: frozenset[int] = frozenset()
+    replaced: frozenset[int] = frozenset()
+
+    def sounds(self, time: int) -> bool:
+        """Tell whether the note is sung on a time through its bar."""
+        return time not in self.replaced and (not self.times or time in self.times)
 
 
 @dataclass(slots=True, eq=False)

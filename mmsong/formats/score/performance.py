@@ -110,7 +110,7 @@ def _track(part: Part, visits: Sequence[Visit], taken: set[tuple[int, WrittenNot
     for visit in visits:
         for note in sorted(part.bars[visit.bar], key=lambda note: note.onset):
             onset = visit.onset + note.onset
-            if note.pitch is None or note.cue or (onset, note) in taken:
+            if note.pitch is None or note.cue or (onset, note) in taken or not note.sounds(visit.time):
                 continue
             if is_lead and note.lyrics and visit.row not in note.lyrics:
                 continue

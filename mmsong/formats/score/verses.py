@@ -23,7 +23,8 @@ _VERSE = 8
 class Visit:
     """One singing of a written bar: its first tick, and the row to sing (None without words).
 
-    `turn` counts the bar's earlier visits, and `passage` is the first bar of the passage that it is in.
+    `turn` counts the bar's earlier visits, and `passage` is the first bar of the passage that it is in. `time`
+    counts the visits from 1, as they would be if every verse were sung.
     """
 
     bar: int
@@ -31,6 +32,7 @@ class Visit:
     row: int | None
     turn: int
     passage: int
+    time: int
 
 
 class Verses:
@@ -51,11 +53,16 @@ class Verses:
         if translations is not None and options.language is None and self.only not in translations:
             self.kept = lines.keys() - translations
         stacks: dict[int, dict[tuple[int, int], set[int]]] = defaultdict(lambda: defaultdict(set))
+        counts: dict[int, Counter[int]] = defaultdict(Counter)
         for index, bar in enumerate(part.bars):
             for note in bar:
-                if rows := {row for row, lyric in note.lyrics.items() if lyric.text is not None} & self.kept:
+                rows = {row for row, lyric in note.lyrics.items() if lyric.text is not None} & self.kept
+                if rows and (note.times or note.replaced):  # Verses with tunes of their own need not line up.
+                    counts[passages[index]].update(rows)
+                elif rows:
                     stacks[passages[index]][index, note.onset] |= rows
-        counts = {first: _stacked(list(stack.values())) for first, stack in stacks.items()}
+        for first, stack in stacks.items():
+            counts[first] += _stacked(list(stack.values()))
         most = max((max(count.values()) for count in counts.values()), default=0)
         sung = {first: _rows(count, 0, 10) for first, count in counts.items()}
         needed = {first: len(_rows(count, min(_VERSE, most / 4), 6)) for first, count in counts.items()}
@@ -81,7 +88,8 @@ class Verses:
                 rows = self.rows[bar]
                 turn = round_ if len(rows) == len(rounds) > 1 else seen[bar]
                 row = self.only if self.only in rows else rows[turn % len(rows)] if rows else None
-                visits.append(Visit(bar, onsets[len(visits)], row, seen[bar], self.passages[bar]))
+                time = 1 + (rows.index(self.only) if self.only in rows and len(rows) > 1 else seen[bar])
+                visits.append(Visit(bar, onsets[len(visits)], row, seen[bar], self.passages[bar], time))
                 seen[bar] += 1
         return visits
 

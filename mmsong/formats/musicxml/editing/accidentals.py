@@ -30,7 +30,7 @@ def spare_old_notes(bar: Sequence[Placed], new: Collection[Element]) -> None:
     own = sorted((x.element for x in bar if x.element in new and x.element.find("pitch") is not None), key=_spelt)
     for (step, alter, octave), notes in [(spelt, [*notes]) for spelt, notes in groupby(own, _spelt)]:
         other = next((x for x in _STEPS if _STEPS[x] == _STEPS[step] + 2 * alter), None)
-        if abs(alter) == 1 and other and (before := disturbed()) and all(x.find("tie") is None for x in notes):
+        if abs(alter) == 1 and other and (before := disturbed()) and not any(x.xpath(".//tied | tie") for x in notes):
             for note in notes:
                 set_pitch(note, (other, -alter, octave))
             for note in notes if disturbed() >= before else ():
@@ -56,7 +56,7 @@ def _lacking(bar: Sequence[Placed]) -> Iterator[Element]:
     for item in sorted((x for x in bar if x.element.find("pitch") is not None), key=lambda x: x.onset):
         note, (step, alter, octave) = item.element, _spelt(item.element)
         place = note.findtext("staff"), step, octave
-        if note.find("tie[@type='stop']") is None:
+        if not note.xpath("(tie | notations/tied)[@type='stop']"):
             expected = altered.get(place, signature_alter(step, Key(item.attributes.key)))
             if alter != expected and abs(alter) <= 2 and note.find("accidental") is None:
                 yield note

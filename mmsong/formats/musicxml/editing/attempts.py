@@ -8,7 +8,7 @@ from mmsong.errors import MmsongError
 from mmsong.formats.edits import Edit, NotInPlaceError, chord_changes, quietly, read_back, same_lines, same_setting
 from mmsong.formats.musicxml import header
 from mmsong.formats.musicxml.document import Element, parse_score, serialise
-from mmsong.formats.musicxml.editing import bars, marks, notes, parts, transposing
+from mmsong.formats.musicxml.editing import bars, marks, notes, parts, small_notes, transposing
 from mmsong.formats.musicxml.editing.copy import Copy
 from mmsong.formats.musicxml.editing.words import Manner, rewrite_words
 from mmsong.formats.musicxml.reader import read_tree
@@ -98,7 +98,10 @@ def _edit(copy: Copy, edit: Edit, manner: Manner, *, unroll: bool, excerpt: bool
     if added:
         parts.add_parts(copy, added)
     before = edit.before if same_setting(edit.before, copy.song) else copy.song
-    rewrite_words(copy, song, before, notes.rewrite_notes(copy, song), manner)
+    merged = small_notes.merge(copy, song)
+    small_notes.separate(copy, song)
+    rewrite_words(copy, song, before, replace(notes.rewrite_notes(copy, song), merged=merged), manner)
+    small_notes.label(copy)
     _edit_header(copy, edit)
     copy.make_durations_whole()
     _check(copy, edit)

@@ -7,9 +7,11 @@ from lxml import etree
 
 from mmsong.formats.musicxml.clock import Placed
 from mmsong.formats.musicxml.document import Element, add, put, remove
-from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, rest, voice_of
+from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, rest
+from mmsong.formats.musicxml.editing.small_notes import settle
 from mmsong.formats.musicxml.lyrics import lyric_rows
 from mmsong.formats.musicxml.signs import is_jump
+from mmsong.formats.musicxml.voices import voice_of
 from mmsong.formats.score.model import MAX_BARS
 from mmsong.song import Meter
 from mmsong.song.validation import check_limit
@@ -87,11 +89,14 @@ def write_out(copy: Copy, *, keep_verses: bool) -> None:
                         lyric.attrib.pop("default-y", "")
                     elif old in own:
                         remove(lyric)
-                if part is copy.lead and note and note.lyrics and not head and visit.row not in note.lyrics:
+                unsung = note and note.lyrics and not head and visit.row not in note.lyrics and note.sounds(visit.time)
+                if part is copy.lead and unsung:
                     _silence(element)
             if visit.onset > end and pairs:
                 music = [Placed(x, i.onset, i.end, i.now, i.attributes) for i, x in pairs]
                 _pad_front(measure, music, visit.onset - end)
+            if not keep_verses:
+                settle(measure, visit.time)
             _restate(measure, held[visit.bar], state, again=visit.turn > 0)
             _remove_signs(measure, first_time=not visit.turn, last=visit is copy.visits[-1])
             measure.set("number", str(len(unrolled) + (not copy.visits[0].onset)))

@@ -5,12 +5,15 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import count
 from typing import TypeVar
 
 from mmsong.formats.edits import NotInPlaceError
 from mmsong.formats.musicxml.clock import Placed, walk
-from mmsong.formats.musicxml.document import Element, add
+from mmsong.formats.musicxml.document import Element, add, put
+from mmsong.formats.musicxml.lyrics import lyric_rows
 from mmsong.formats.musicxml.parser import read_score
+from mmsong.formats.musicxml.voices import voice_of
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.score import perform
 from mmsong.formats.score.verses import Visit
@@ -56,6 +59,10 @@ class Copy:
         _make_durations_whole(part)
         return list(walk(part, self.quarter))
 
+    def rows(self) -> dict[Element, int]:
+        """Return the row of every `<lyric>`."""
+        return {lyric: row for part in self.parts.values() for lyric, row in lyric_rows(part).items()}
+
     def end(self, visit: Visit) -> int:
         """Return the tick of the performance at which a visit to a bar ends."""
         return visit.onset + self.score.measures[visit.bar].length
@@ -63,20 +70,6 @@ class Copy:
     def visit_at(self, tick: int) -> Visit:
         """Return the visit that a tick of the performance falls in or follows, or else the first."""
         return self.visits[max(0, bisect_right(self.visits, tick, key=lambda visit: visit.onset) - 1)]
-
-
-def voice_of(element: Element) -> str:
-    """Return a note's voice, which a chord states on its first note."""
-    return (first_of_chord(element).findtext("voice") or "").strip() or "1"
-
-
-def first_of_chord(note: Element) -> Element:
-    """Return the note that opens a note's chord."""
-    for before in note.itersiblings("note", preceding=True):
-        if note.find("chord") is None:
-            break
-        note = before
-    return note
 
 
 def divisions(ticks: int, at: Placed) -> str:
@@ -102,6 +95,30 @@ def rest(parent: Element, ticks: int, at: Placed, voice: str | None = None) -> E
     if voice:
         add(note, "voice", voice)
     return note
+
+
+def free_voice(measures: Iterable[Element]) -> str:
+    """Return the lowest voice after the first that none of the bars uses."""
+    used = {voice_of(note) for measure in measures for note in measure.iterfind("note")}
+    return next(str(number) for number in count(2) if str(number) not in used)
+
+
+def append_voice(measure: Element, last: Placed, notes: Iterable[Placed], voice: str) -> None:
+    """Append notes to a bar as a voice, each at its time. The bar still ends where its `last` element left it."""
+
+    def move(ticks: int) -> None:
+        if ticks:
+            add(add(measure, "backup" if ticks < 0 else "forward"), "duration", divisions(abs(ticks), last))
+
+    now = last.now
+    for item in notes:
+        if item.element.find("chord") is None:
+            move(item.onset - now)
+            now = item.end
+        put(item.element, "voice", voice)
+        measure.append(item.element)
+    move(last.now - now)
+    measure.extend(x for x in measure.findall("barline") if x.get("location", "right") == "right")
 
 
 def agreed(values: Iterable[T]) -> T:

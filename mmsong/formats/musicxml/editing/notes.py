@@ -1,29 +1,21 @@
 """Replacing the melody's changed notes, bar by bar. Notes and marks outside the changed stretches are not touched."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
-from mmsong.formats.edits import NotInPlaceError, difference
+from mmsong.formats.edits import NotInPlaceError
 from mmsong.formats.musicxml.clock import Placed
-from mmsong.formats.musicxml.document import Element, add, put, remove
+from mmsong.formats.musicxml.document import Element, put, remove
 from mmsong.formats.musicxml.editing.accidentals import mend_accidentals, set_pitch, spare_old_notes
-from mmsong.formats.musicxml.editing.copy import (
-    Copy,
-    RepeatsDifferError,
-    agreed,
-    divisions,
-    voice_of,
-)
+from mmsong.formats.musicxml.editing.changes import changed_times, sounding, stretches
+from mmsong.formats.musicxml.editing.copy import Copy, agreed, append_voice, divisions, free_voice
 from mmsong.formats.musicxml.grid import QUARTER, spans, tuplets
-from mmsong.formats.musicxml.lyrics import lyric_rows
 from mmsong.formats.musicxml.parser import TYPES
 from mmsong.formats.musicxml.rhythm import Piece, pieces
 from mmsong.formats.musicxml.spelling import spell
 from mmsong.formats.musicxml.staff import Pen, Voice, notate
+from mmsong.formats.musicxml.voices import is_small, make_small, times_of, voice_of
 from mmsong.formats.score.verses import Visit
 from mmsong.song import Bar, Key, Meter, Note, Song
 
@@ -34,12 +26,14 @@ class Rewritten:
 
     `places` has, for each note's onset, the written notes that are tied into it, each with its visit. `rows` has
     the row of every `<lyric>`. `orphans` are those of notes that went, each with its tick on its bar's first visit.
+    On the `merged` visits, the words of small notes were put under the large ones, and must be written again.
     """
 
     places: dict[int, list[tuple[Element, Visit]]]
     rows: dict[Element, int]
     orphans: list[tuple[Element, int]] = field(default_factory=list)
     new: set[Element] = field(default_factory=set)
+    merged: set[Visit] = field(default_factory=set)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +48,17 @@ class _Segment:
 def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
     """Give the score the song's melody. Where verses divide a note differently, it is written as tied notes."""
     heads = [tied for item in copy.performance.sung for tied in item.heads]
-    rows = {lyric: row for part in copy.parts.values() for lyric, row in lyric_rows(part).items()}
-    result = Rewritten({tied[0].onset: [(x.note.element, x.visit) for x in tied] for tied in heads}, rows)
-    dirty = _changed_times(copy, song, result)
+    result = Rewritten({tied[0].onset: [(x.note.element, x.visit) for x in tied] for tied in heads}, copy.rows())
+    dirty = changed_times(copy, song)
     layout = {part: copy.bars(part) for part in {part for _, part, _ in dirty}}
     sung = {x.note.element for tied in heads for x in tied}
     slurs: list[tuple[Element, list[Element]]] = []
     repitched = set[Element]()
-    for (bar, part, voice), times in sorted(dirty.items(), key=lambda item: item[0][0]):
+    for (bar, part, voice), changes in sorted(dirty.items(), key=lambda item: item[0][0]):
         items = layout[part][bar] if bar < len(layout[part]) else []
-        for old in _stretches(items, voice, times):
-            segments = _segments(copy, song.notes, bar, old[0].onset, max(item.end for item in old))
+        for old, visits in stretches(items, voice, changes, copy.visits_of[bar]):
+            times = [span for visit, span in changes if visit in visits]
+            segments = _segments(song.notes, visits, old[0].onset, max(item.end for item in old))
             tops = [item for item in old if item.element in sung]
             halves = [x for top in tops for x in _halves(top, segments)] if len(tops) == len(old) else tops
             wanted = [(x.note.onset, x.note.end) for x in segments]
@@ -78,7 +72,7 @@ def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
                 gone = [slur for item in old for slur in item.element.iterfind("notations/slur")]
                 written = _replace(copy, bar, items, old, segments, sung, result)
                 slurs += [(slur, [x.element for x in written]) for slur in gone if written]
-            _relocate(copy, song.notes, bar, old, written, result)
+            _relocate(copy, song.notes, visits, old, written, result)
     _carry_slurs(slurs)
     for part in layout:
         bars = copy.bars(part)
@@ -88,68 +82,20 @@ def rewrite_notes(copy: Copy, song: Song) -> Rewritten:
     return result
 
 
-def _changed_times(copy: Copy, song: Song, result: Rewritten) -> dict[tuple[int, Element, str], list[range]]:
-    """Find the changed ticks of each written bar, by the part and voice of the old note that is nearest."""
-    removed, added = difference(copy.song.notes, song.notes)
-    near = removed or copy.song.notes
-    dirty: dict[tuple[int, Element, str], list[range]] = defaultdict(list)
-    for is_new, note in [*((False, note) for note in removed), *((True, note) for note in added)]:
-        index = bisect_left(near, note.onset, key=lambda x: x.onset)
-        nearest = min(
-            near[max(0, index - 1) : index + 1], key=lambda x: max(x.onset - note.onset, note.onset - x.end + 1)
-        )
-        first = max(0, bisect_right(copy.visits, note.onset, key=lambda x: x.onset) - 1)
-        covered = 0
-        for visit in copy.visits[first : bisect_left(copy.visits, note.end, key=lambda x: x.onset)]:
-            heads = result.places[nearest.onset]
-            home = next((element for element, own in heads if own is visit), heads[0][0])
-            times = range(max(note.onset - visit.onset, 0), min(note.end, copy.end(visit)) - visit.onset)
-            dirty[visit.bar, next(home.iterancestors("part")), voice_of(home)].append(times)
-            covered += len(times)
-        if is_new and covered < note.duration:
-            raise RepeatsDifferError  # It falls in a rest that only the performance has, before a repeated pickup.
-    return dirty
-
-
-def _stretches(items: list[Placed], voice: str, times: list[range]) -> Iterator[list[Placed]]:
-    """Yield each run of a voice's notes and rests that the changed ticks touch, with whole chords and tuplets."""
-    own = [x for x in items if x.element.tag == "note" and voice_of(x.element) == voice]
-    own += [x for x in items if x.element.tag == "forward" and (x.element.findtext("voice") or voice) == voice]
-    own.sort(key=lambda x: (x.onset, items.index(x)))
-    touched = {x.onset for x in own if any(span.start < x.end and x.onset < span.stop for span in times)}
-    for in_tuplet, group in groupby(
-        (x for x in own if x.end > x.onset), lambda x: x.element.find("time-modification") is not None
-    ):
-        onsets = {x.onset for x in group}
-        touched |= onsets if in_tuplet and onsets & touched else set()
-    runs = [list(run) for hit, run in groupby(own, lambda x: x.onset in touched) if hit]
-    for run in runs:
-        steps = [x for x in run if x.end > x.onset and x.element.find("chord") is None]
-        if any(a.end != b.onset for a, b in pairwise(steps)):
-            raise NotInPlaceError("the melody's voice has gaps or overlaps where the notes changed")
-    if any(not any(run[0].onset <= x.start and x.stop <= max(y.end for y in run) for run in runs) for x in times if x):
-        raise NotInPlaceError("the melody's voice does not fill the bars in which the notes changed")
-    yield from runs
-
-
-def _segments(copy: Copy, notes: list[Note], bar: int, start: int, stop: int) -> list[_Segment]:
+def _segments(notes: list[Note], visits: list[Visit], start: int, stop: int) -> list[_Segment]:
     """Divide a stretch of a bar wherever any visit has a note's start or end. All visits must have the same pitches."""
     heard = [
-        [replace(x, onset=x.onset - visit.onset) for x in _sounding(notes, visit.onset + start, visit.onset + stop)]
-        for visit in copy.visits_of[bar]
+        [replace(x, onset=x.onset - visit.onset) for x in sounding(notes, visit.onset + start, visit.onset + stop)]
+        for visit in visits
     ]
     points = {start, stop, *(min(max(tick, start), stop) for own in heard for x in own for tick in (x.onset, x.end))}
     segments = []
     for onset, end in pairwise(sorted(points)):
-        sounding = [next(iter(_sounding(own, onset, end)), None) for own in heard]
-        if sound := agreed(x and (x.pitch, x.velocity) for x in sounding):
-            ties = any(x and x.onset < onset for x in sounding), any(x and x.end > end for x in sounding)
+        now = [next(iter(sounding(own, onset, end)), None) for own in heard]
+        if sound := agreed(x and (x.pitch, x.velocity) for x in now):
+            ties = any(x and x.onset < onset for x in now), any(x and x.end > end for x in now)
             segments.append(_Segment(Note(onset, end - onset, *sound), *ties))
     return segments
-
-
-def _sounding(notes: list[Note], start: int, stop: int) -> list[Note]:
-    return notes[bisect_right(notes, start, key=lambda x: x.end) : bisect_left(notes, stop, key=lambda x: x.onset)]
 
 
 def _halves(item: Placed, segments: list[_Segment]) -> list[Placed]:
@@ -186,17 +132,19 @@ def _repitch(item: Placed, segment: _Segment) -> Placed:
     set_pitch(note, spell(segment.note.pitch - item.attributes.semitones, Key(item.attributes.key)))
     for stale in [
         *note.iter("tie", "tied", "accidental"),
-        *([] if note.find("beam") is not None else note.iter("stem")),
+        *([] if note.find("beam") is not None or is_small(note) else note.iter("stem")),
     ]:
         remove(stale)
     note.attrib.pop("default-y", "")
-    _tie(note, stop=segment.tie_stop, start=segment.tie_start)
+    tie(note, stop=segment.tie_stop, start=segment.tie_start)
     return item
 
 
-def _tie(note: Element, *, stop: bool, start: bool) -> None:
+def tie(note: Element, *, stop: bool, start: bool) -> None:
+    """Tie a note to the one before it, or to the one after it."""
     for kind in ["stop"] * stop + ["start"] * start:
-        put(note, "tie", new=True).set("type", kind)
+        if not is_small(note):
+            put(note, "tie", new=True).set("type", kind)
         notate(note, "tied", kind)
 
 
@@ -231,8 +179,10 @@ def _replace(
             remove(accidental)
         if staff:
             put(note, "staff", staff)
+        if is_small(first.element):
+            make_small(note, times_of(first.element))
         if segment := next((x for x in segments if x.note.onset <= onset < x.note.end), None):
-            _tie(
+            tie(
                 note,
                 stop=segment.tie_stop and onset == segment.note.onset,
                 start=segment.tie_start and end == segment.note.end,
@@ -312,36 +262,29 @@ def _keep_lower_notes(measure: Element, items: list[Placed], old: list[Placed], 
     lower = [x for x in lower if any(y.element in sung and y.onset == x.onset for y in items)]
     if not lower:
         return
-    used = {voice_of(x) for x in measure.iterfind("note")}
-    voice, now = next(str(number) for number in range(2, 99) if str(number) not in used), items[-1].now
-    for onset, chord in groupby(lower, lambda x: x.onset):
+    copies = []
+    for _, chord in groupby(lower, lambda x: x.onset):
         for index, item in enumerate(chord):
-            if not index and onset != now:
-                add(add(measure, "backup" if onset < now else "forward"), "duration", divisions(abs(onset - now), item))
-            note = add(measure, "note")
+            note = measure.makeelement("note")
             note.extend(
                 deepcopy(x) for x in item.element if x.tag not in ("chord", "lyric", "beam", "stem", "notations")
             )
-            put(note, "voice", voice)
             if index:
                 put(note, "chord")
-            else:
-                now = item.end
-    if now < items[-1].now:
-        add(add(measure, "forward"), "duration", divisions(items[-1].now - now, items[-1]))
-    measure.extend(x for x in measure.findall("barline") if x.get("location", "right") == "right")
+            copies.append(replace(item, element=note))
+    append_voice(measure, items[-1], copies, free_voice([measure]))
 
 
 def _relocate(
-    copy: Copy, notes: list[Note], bar: int, old: list[Placed], written: list[Placed], result: Rewritten
+    copy: Copy, notes: list[Note], visits: list[Visit], old: list[Placed], written: list[Placed], result: Rewritten
 ) -> None:
     """Bring `places` up to date for every visit to a rewritten stretch."""
     gone, stop = {item.element for item in old}, max(item.end for item in old)
-    for visit in copy.visits_of[bar]:
-        for note in _sounding(copy.song.notes, visit.onset + old[0].onset, visit.onset + stop):
+    for visit in visits:
+        for note in sounding(copy.song.notes, visit.onset + old[0].onset, visit.onset + stop):
             result.places[note.onset] = [x for x in result.places[note.onset] if x[0] not in gone or x[1] is not visit]
         for item in written:
-            (note,) = _sounding(notes, visit.onset + item.onset, visit.onset + item.end)
+            (note,) = sounding(notes, visit.onset + item.onset, visit.onset + item.end)
             heads = result.places.setdefault(note.onset, [])
             heads.insert(0 if note.onset == visit.onset + item.onset else len(heads), (item.element, visit))
 

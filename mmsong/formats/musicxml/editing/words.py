@@ -5,10 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from mmsong.formats.musicxml.document import Element, remove
-from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, first_of_chord
+from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError
 from mmsong.formats.musicxml.editing.notes import Rewritten
 from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric
 from mmsong.formats.musicxml.staff import notate
+from mmsong.formats.musicxml.voices import chord_of, is_small
 from mmsong.formats.score.melody import Played
 from mmsong.formats.score.model import MAX_ROWS
 from mmsong.formats.score.verses import Visit
@@ -81,7 +82,8 @@ def _singings(
     singings: dict[Element, list[_Sung]] = defaultdict(list)
     for slot in slots(song):
         tied = [rewritten.places[note.onset] for note in slot.syllable.notes]
-        changed = everything or state(slot) not in old or any(x in rewritten.new for heads in tied for x, _ in heads)
+        changed = everything or state(slot) not in old
+        changed |= any(x in rewritten.new or visit in rewritten.merged for heads in tied for x, visit in heads)
         shown = slot if marks else replace(slot, ends_line=False, ends_section=False)
         for index, heads in enumerate(tied):
             for order, (element, visit) in enumerate(heads):
@@ -128,10 +130,8 @@ def _write_stack(
     with_section: bool,
 ) -> None:
     """Replace some rows under a note's chord. A new lyric keeps the old one's row name and position."""
-    note = first_of_chord(element)
-    chord = [note]
-    while (following := chord[-1].getnext()) is not None and following.find("chord") is not None:
-        chord.append(following)
+    chord = chord_of(element)
+    note = chord[0]
     old = {rows[x]: x for member in chord for x in member.findall("lyric") if rows.get(x) in stale}
     for lyric in old.values():
         remove(lyric)
@@ -145,13 +145,14 @@ def _write_stack(
         else:
             continue
         for name in ("number", "default-y", "relative-y", "placement"):
-            if row in old and (value := old[row].get(name)):
+            if row in old and not is_small(note) and (value := old[row].get(name)):
                 lyric.set(name, value)
         rows[lyric] = row
-    _order_lyrics(note, rows)
+    order_lyrics(note, rows)
 
 
-def _order_lyrics(note: Element, rows: dict[Element, int]) -> None:
+def order_lyrics(note: Element, rows: dict[Element, int]) -> None:
+    """Put a note's lyrics in the order of their rows, where the schema wants them."""
     note.extend(sorted(note.findall("lyric"), key=rows.__getitem__))
     note.extend([child for child in note if child.tag in ("play", "listen")])
 
@@ -180,7 +181,7 @@ def _rehome(copy: Copy, song: Song, rewritten: Rewritten, kept: dict[Element, in
         for index, lyric in enumerate(lyrics[: len(onsets)]):
             place = max(place + 1, min(bisect_left(onsets, ticks[lyric]), len(onsets) - len(lyrics) + index))
             notes[onsets[place]].append(lyric)
-            _order_lyrics(notes[onsets[place]], rewritten.rows)
+            order_lyrics(notes[onsets[place]], rewritten.rows)
         if spare := lyrics[len(onsets) :]:
             words = " ".join(lyric.findtext("text") or "" for lyric in spare)
             copy.notices.append(f"The new tune has too few notes for row {row} of the words, which loses: {words}")
