@@ -55,9 +55,8 @@ def sing(text: str, tag: str | None = None) -> Word:
         for (a, b), (i, j) in zip(pairwise(vowels), pairwise(nuclei), strict=True)
     ]
     for syllable, start in _starts_of_parts(letters, phonemes).items():
-        if 0 < syllable < len(vowels) and vowels[syllable - 1] < start <= min(
-            vowels[syllable] + 1, (*starts, len(text))[syllable] - 1
-        ):
+        stops = (*starts, len(text))
+        if 0 < syllable < len(vowels) and vowels[syllable - 1] < start < min(vowels[syllable] + 2, stops[syllable]):
             starts[syllable - 1], vowels[syllable] = start, max(start, vowels[syllable])
     stresses = _stresses([phonemes[index] for index in nuclei])
     return Word((0, *starts), tuple(vowels), stresses, _rhyme(phonemes, nuclei))

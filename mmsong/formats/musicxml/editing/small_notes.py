@@ -54,7 +54,7 @@ def merge(copy: Copy, song: Song) -> set[Visit]:
     rows = copy.rows()
     sources = _lyric_sources(copy, rows)
     for bar, part, voice in changed_times(copy, song):
-        for visit in copy.visits_of[bar]:
+        for visit in copy.visits_of[bar] if part.find(f"measure[{bar + 1}]/note[@time-only]") is not None else ():
             sung = sung_on(copy.bars(part)[bar], voice, copy.visits_of[bar])
             own = [x for x in sung if is_small(x.element) and visit in sung[x]]
             if own and _are_outdated(own, [*sung], visit, copy, song):
@@ -120,11 +120,13 @@ def separate(copy: Copy, song: Song) -> None:
     """Copy the changed notes as small ones, for the visits that no longer have the first visit's pitches."""
     if len(copy.visits) == len(copy.visits_of):
         return
-    found = [
-        pair
-        for (bar, part, voice), changes in changed_times(copy, song).items()
-        for pair in _differences(song, part, bar, _large(copy, part, bar, voice), changes)
-    ]
+    dirty = changed_times(copy, song)
+    layout = {part: copy.bars(part) for part in {part for _, part, _ in dirty}}
+    found: list[tuple[_Variant, bool]] = []
+    for (bar, part, voice), changes in dirty.items():
+        sung = sung_on(layout[part][bar], voice, copy.visits_of[bar]) if bar < len(layout[part]) else {}
+        large = {item: visits for item, visits in sung.items() if visits and not is_small(item.element)}
+        found += _differences(song, part, bar, large, changes)
     times = {x.visits[0].time for x, other_pitches in found if other_pitches}
     variants: dict[object, _Variant] = {}
     for variant in (x for x, _ in found if x.visits[0].time in times):
@@ -142,12 +144,6 @@ def separate(copy: Copy, song: Song) -> None:
         "Bars that are sung more than once now have two tunes, so the later one is in small notes. "
         "Notation programs play only the large ones."
     )
-
-
-def _large(copy: Copy, part: Element, bar: int, voice: str) -> dict[Placed, list[Visit]]:
-    bars = copy.bars(part) if len(copy.visits_of[bar]) > 1 else []
-    sung = sung_on(bars[bar], voice, copy.visits_of[bar]) if bar < len(bars) else {}
-    return {item: visits for item, visits in sung.items() if visits and not is_small(item.element)}
 
 
 def _differences(
