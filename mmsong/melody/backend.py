@@ -3,12 +3,12 @@
 A take is a `decoding.Job`. `Backend.run` batches the requests of waiting takes into one pass.
 """
 
-from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
 from itertools import chain, islice, repeat
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,14 +52,27 @@ class Backend:
         self.cuda = CudaDecoder(model) if model.device.type == "cuda" else None
         if self.cuda and model.config.has_slots:  # See `on_host`.
             self.model.slot_projection = deepcopy(model.slot_projection).cpu()
+        self._table = model.steer.table() if self.decoder else None  # Like the int8 weights, it is made once.
         if "meaning" in model.config.conditions:
-            quantize_int8(self.model.lyric_encoder.stack, threads=1)
+            self._vocabulary = model.vocabulary()
+            quantize_int8(self.model.lyric_encoder.stack)
 
-    def step(self, takes: int) -> Step:
-        """Return a step for up to so many takes. It serves one pass at a time."""
+    @torch.inference_mode()
+    def condition(self, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
+        """Encode the meaning of each line of `words`, and the learned features of its counterpart in `features`."""
+        config, lyrics, melodies = self.model.config, None, None
+        if "meaning" in config.conditions and "meaning" not in without:
+            lyrics = lyric_inputs([self._vocabulary.encode(line.text) for line in words.lines])
+        if features:
+            melody, matches = tokenize_melody(features, config), match_lines(words, labelled(features))
+            melodies = melody_inputs([(melody, index) for index in matches], config)
+        return self.model.condition(len(words.lines), lyrics, melodies, self._table)
+
+    def step(self, takes: int, batches: int = 1) -> Step:
+        """Return a step for up to so many takes, as one of `batches` that run at once. It serves one pass at a time."""
         if self.cuda:
             return self.cuda.step(takes)
-        return Int8Step(self.decoder, takes) if self.decoder else partial(_torch_step, self.model)
+        return Int8Step(self.decoder, takes, batches) if self.decoder else partial(_torch_step, self.model)
 
     @torch.inference_mode()
     def run(
@@ -67,36 +80,24 @@ class Backend:
     ) -> list[Result]:
         """Run the jobs to their ends, at most `MAX_BATCH` at a time, and return their results in order.
 
-        A graph of one thread leaves a core free. The takes then form two batches, and one's pass runs on another
-        thread while this one samples and judges for the other.
+        Enough takes form two batches. Their passes run on other threads, and this one samples and judges for whichever
+        is ready. Callbacks and messages thus stay on the caller's thread.
         """
         conditioning = on_host(conditioning) if self.cuda else conditioning
         jobs, results = list(jobs), dict[int, Result]()
         queue, count = enumerate(jobs), min(len(jobs), MAX_BATCH)
-        halved = self.decoder and self.decoder.threads == 1 < min(count, thread_count())
+        halved = self.decoder and thread_count() > 1 and count >= 2 * self.decoder.threads
+        sizes = (count - count // 2, count // 2) if halved else (count,)
 
         def passes(size: int) -> Generator[Pass, Any, None]:
-            step, replies = self.step(size), list[Any]()
+            step, replies = self.step(size, len(sizes)), list[Any]()
             while waiting := list(islice(_resumed(chain(replies, zip(queue, repeat(None))), results), size)):
                 takes, requests = zip(*waiting, strict=True)
                 scores = yield _prepare(self.model, conditioning, step, requests)
                 replies = list(zip(takes, _answers(scores, requests, temperature, top_p), strict=True))
 
-        _in_turn([passes(size) for size in ((count - count // 2, count // 2) if halved else (count,))])
+        _side_by_side([passes(size) for size in sizes])
         return [results[index] for index in sorted(results)]
-
-
-@torch.inference_mode()
-def condition(model: MelodyNetwork, words: Song, features: Song | None, without: Collection[str]) -> Conditioning:
-    """Encode the meaning of each line of `words`, and the learned features of its counterpart in `features`."""
-    lyrics = melodies = None
-    if "meaning" in model.config.conditions and "meaning" not in without:
-        vocabulary = model.vocabulary()
-        lyrics = lyric_inputs([vocabulary.encode(line.text) for line in words.lines])
-    if features:
-        melody, matches = tokenize_melody(features, model.config), match_lines(words, labelled(features))
-        melodies = melody_inputs([(melody, index) for index in matches], model.config)
-    return model.condition(len(words.lines), lyrics, melodies)
 
 
 def _resumed(replies: Iterable[Any], results: dict[int, Any]) -> Iterator[tuple[Any, DecodeRequest]]:
@@ -108,17 +109,27 @@ def _resumed(replies: Iterable[Any], results: dict[int, Any]) -> Iterator[tuple[
             results[index] = end.value
 
 
-def _in_turn(batches: Sequence[Generator[Pass, Any, None]]) -> None:
+def _side_by_side(batches: Sequence[Generator[Pass, Any, None]]) -> None:
     """Run each pass that the batches yield, and send them its result. While several are left, helpers run them."""
-    turns = deque[tuple[Generator[Pass, Any, None], Callable[[], Any]]]((x, lambda: None) for x in batches)
-    with ThreadPoolExecutor(len(batches)) as helpers:
-        while turns:
-            batch, result = turns.popleft()
+    ready, left = SimpleQueue[tuple[Generator[Pass, Any, None], Callable[[], Any]]](), len(batches)
+
+    def report(batch: Generator[Pass, Any, None], done: Future[np.ndarray]) -> None:
+        ready.put((batch, done.result))
+
+    for batch in batches:
+        ready.put((batch, lambda: None))
+    with ThreadPoolExecutor(left) as helpers:
+        while left:
+            batch, result = ready.get()
             try:
                 prepared = batch.send(result())
             except StopIteration:
+                left -= 1
                 continue
-            turns.append((batch, helpers.submit(prepared).result if turns else prepared))
+            if left > 1:
+                helpers.submit(prepared).add_done_callback(partial(report, batch))
+            else:
+                ready.put((batch, prepared))
 
 
 def _answers(

@@ -12,7 +12,7 @@ EVERYONE = -1
 
 _SPARE = 2048
 """A cache's room for candidates, in tokens. Only a line that needs more makes it grow. Unused room is never touched."""
-_SEEN, _HIDDEN = np.float32(0), np.finfo(np.float32).min
+_SEEN, _HIDDEN = np.float32(0), np.float32(-30_000)  # Both fit in fp16.
 
 
 class KVCache:
@@ -35,6 +35,13 @@ class KVCache:
     def cut(self, length: int) -> None:
         """Keep only the first `length` tokens, which every candidate then owns."""
         self.owners = np.full(min(length, len(self)), EVERYONE)
+
+    def keep(self, length: int, places: np.ndarray) -> None:
+        """Keep only the first `length` tokens and those at some later `places`, which move up to follow them."""
+        if (places != np.arange(length, length + len(places))).any():
+            moved = self.store.index_select(3, torch.from_numpy(places).to(self.store.device))
+            self.store[:, :, :, length : length + len(places)] = moved
+        self.cut(length + len(places))
 
     def extend(self, owners: Sequence[int]) -> np.ndarray:
         """Add room for tokens, and return the mask (new tokens, all tokens) that is added to their attention scores.

@@ -7,6 +7,7 @@ table.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from mmsong.errors import MmsongError
 from mmsong.metrics.attributes import NAMES
@@ -121,9 +122,14 @@ def class_of(label: object, labels: Sequence[object]) -> int:
     return labels.index(label) if label in labels else ABSENT
 
 
+def clip(value: int, classes: int) -> int:
+    """Return the nearest of the classes from 0 up to, but not including, `classes`."""
+    return 0 if value < 0 else classes - 1 if value >= classes else value
+
+
 def class_of_pitch(pitch: int) -> int:
     """Return the class of a MIDI pitch. There is one for each semitone of four octaves."""
-    return min(max(pitch - 42, 0), 47)
+    return clip(pitch - 42, 48)
 
 
 def time_of(cursor: Cursor) -> int:
@@ -131,16 +137,23 @@ def time_of(cursor: Cursor) -> int:
     return cursor.onset if cursor.kind in (Kind.BEAT, Kind.PITCH) else max(cursor.end, cursor.bar_start)
 
 
-def clock(cursor: Cursor) -> tuple[int, ...]:
-    """Return the `clock` conditions, which tell the decoder where it is in the bar and what the last note was."""
-    now = time_of(cursor)
-    bars_ahead, position = divmod(now - cursor.bar_start, cursor.bar_length)
+@cache
+def _meter_class(numerator: int, denominator: int) -> int:
+    return class_of(f"{numerator}/{denominator}", METERS) % (len(METERS) + 1)
+
+
+def clock(cursor: Cursor, now: int, bar: int) -> tuple[int, ...]:
+    """Return the `clock` conditions, which tell the decoder where it is in the bar and what the last note was.
+
+    `now` is the cursor's `time_of`, and `bar` the length of its bar.
+    """
+    meter, (bars_ahead, position) = cursor.meter, divmod(now - cursor.bar_start, bar)
     return (
-        class_of(cursor.meter.name, METERS) % (len(METERS) + 1) if cursor.meter else len(METERS) + 1,
+        _meter_class(meter.numerator, meter.denominator) if meter else len(METERS) + 1,
         position % BAR_STEPS,
         min(bars_ahead, 2),
         ABSENT if cursor.line_onset is None else min((now - cursor.line_onset) * 2 // cursor.grid, 63),
         class_of_pitch(cursor.pitch) if cursor.pitch else ABSENT,
-        min(max(cursor.pitch - cursor.previous_pitch + 12, 0), 24) if cursor.previous_pitch else ABSENT,
+        clip(cursor.pitch - cursor.previous_pitch + 12, 25) if cursor.previous_pitch else ABSENT,
         min(cursor.duration, 96),
     )

@@ -131,7 +131,7 @@ class MelodyDecoding:
     cadence_leap: float = 0.5  # it is reached by a leap wider than a fourth
     non_chord_tone: float = 0.6  # each prominent note outside its chord, until `chord_tone_share` of them are inside
     chord_tone_share: float = 0.6
-    next_line: float = 0.1  # each nat of the next line's loss after a rewritten one
+    next_line: float = 0.2  # each nat of the loss of the two syllables that follow a rewritten line
 
     # Reusing an earlier line's tune.
     max_edits: int = 3  # the most syllables by which the two lines may differ

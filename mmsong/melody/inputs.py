@@ -26,6 +26,7 @@ from mmsong.tokenizers.remi_grammar import Cursor, Kind
 ANY_TIME = -1
 """A label that any `Bar` or `Beat` token satisfies, so that a song of unknown metre does not teach bar positions."""
 _MAX_FEATURE_TOKENS = 128
+_KEYS = [(key.tonic, key.minor) for key in map(Key.parse, conditions.KEYS)]
 CENTRE = 66
 """The MIDI pitch that the mean pitch of a normalised song is moved towards."""
 
@@ -115,8 +116,7 @@ def syllable_conditions(
 
 
 def _key_class(key: Key | None) -> int:
-    spellings = [(other.tonic, other.minor) for other in map(Key.parse, conditions.KEYS)]
-    return class_of((key.tonic, key.minor), spellings) if key else ABSENT
+    return class_of((key.tonic, key.minor), _KEYS) if key else ABSENT
 
 
 def _words(song: Song, prosody: Sequence[Prosody], sung: np.ndarray, left: np.ndarray) -> dict[str, np.ndarray]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 from torch import Tensor, nn
 
 from mmsong.melody.cache import KVCache
@@ -21,6 +22,8 @@ from mmsong.modeling.threads import thread_count
 
 _WEIGHTS_A_THREAD = 2**18
 """A graph has a thread for every so many weights of a square matrix, and one more. Less work is not worth sharing."""
+_LARGE_CACHE = 2**22
+"""From so many numbers in a full context, keys and values are in fp16. Fewer stay in the processor's cache anyway."""
 
 
 def suits(model: MelodyNetwork) -> bool:
@@ -34,23 +37,24 @@ class Int8Decoder:
 
     def __init__(self, model: MelodyNetwork) -> None:
         self.model, self.threads = model, min(thread_count(), 1 + model.decoder.size**2 // _WEIGHTS_A_THREAD)
+        numbers = 2 * model.config.num_hidden_layers * model.config.max_tokens * model.decoder.size
+        self.cache_type = np.dtype(np.float16 if numbers >= _LARGE_CACHE else np.float32)
         layers = [x for x in (*model.decoder.modules(), model.head) if isinstance(x, nn.Linear)]
         self._weights = {layer: quantize_weight(layer.weight) for layer in layers}
-        self._sessions: dict[int, Any] = {}
+        self._sessions: dict[tuple[int, int], Any] = {}
 
-    def session(self, takes: int) -> Any:
+    def session(self, takes: int, threads: int) -> Any:
         """Return the session for so many takes. Their tokens lie end to end, and each has its own attention."""
-        if takes not in self._sessions:
+        if (key := (takes, threads)) not in self._sessions:
             graph = Graph()
-            outputs = [f"new {name}" for take in range(takes) for name in _cache_names(self.model, take)]
-            self._sessions[takes] = graph.session([self._forward(graph, takes), *outputs], self.threads, arena=True)
-        return self._sessions[takes]
+            self._sessions[key] = graph.session([self._forward(graph, takes)], threads, arena=True)
+        return self._sessions[key]
 
     def _forward(self, graph: Graph, takes: int) -> str:
         """Add the nodes that take ids to log-probabilities (1, tokens, vocabulary)."""
         model, stack, add, heads = self.model, self.model.decoder, graph.add, self.model.config.num_attention_heads
         ids, positions, counts = (graph.input(name, np.int64) for name in ("ids", "positions", "counts"))
-        added, masks = graph.input("added"), [graph.input(f"mask {take}") for take in range(takes)]
+        added, kept = graph.input("added"), self.cache_type
         lengths = [[graph.input(f"{name} {take}", np.int32) for name in ("last", "length")] for take in range(takes)]
 
         def linear(x: str, layer: Any) -> str:
@@ -59,32 +63,37 @@ class Int8Decoder:
         def norm(x: str, layer: Any) -> str:
             return add("LayerNormalization", x, _array(layer.weight), _array(layer.bias), epsilon=layer.eps)
 
+        def cast(x: str, dtype: DTypeLike) -> str:
+            return x if kept == np.float32 else graph.cast(x, dtype)
+
         def split(x: str) -> list[str]:
             others = [f"{x} of {take}" for take in range(1, takes)]
             return [add("Split", x, counts, also=others, axis=1), *others] if others else [x]
 
         def attend(qkv: str, index: int, take: int) -> str:
-            past = [graph.input(name) for name in _cache_names(model, take)[2 * index : 2 * index + 2]]
+            past = [graph.input(name, kept) for name in _cache_names(model, take)[2 * index : 2 * index + 2]]
             return add(
                 "com.microsoft.GroupQueryAttention",
                 *(qkv, "", "", *past, *lengths[take], *turns[take], masks[take]),
-                also=[f"new {name}" for name in past],
+                also=[graph.output(f"new {name}", kept) for name in past],
                 num_heads=heads,
                 kv_num_heads=heads,
                 do_rotary=int(stack.rotary),
             )
 
+        masks = [cast(graph.input(f"mask {take}"), kept) for take in range(takes)]
         x = add("Gather", _array(model.token_embedding().weight * math.sqrt(stack.size)), ids)
         if stack.rotary:
-            waves = graph.input("cos"), graph.input("sin")
+            waves = graph.input("cos", kept), graph.input("sin", kept)
             turns = [(*waves, own) for own in split(positions)]
         else:
             x, turns = add("Add", x, add("Gather", graph.input("sinusoids"), positions)), [("", "", "")] * takes
         for index, layer in enumerate(stack.layers):
             x = add("Add", x, added)
             qkv = linear(norm(x, layer.norm1) if layer.pre_norm else x, layer.qkv)
-            mixed = [attend(own, index, take) for take, own in enumerate(split(qkv))]
-            x = add("Add", x, linear(add("Concat", *mixed, axis=1) if takes > 1 else mixed[0], layer.out))
+            mixed = [attend(own, index, take) for take, own in enumerate(split(cast(qkv, kept)))]
+            joined = cast(add("Concat", *mixed, axis=1) if takes > 1 else mixed[0], np.float32)
+            x = add("Add", x, linear(joined, layer.out))
             fed = norm(x, layer.norm2 if layer.pre_norm else layer.norm1)
             inner = linear(add("Relu", linear(fed, layer.up)), layer.down)
             x = add("Add", x, inner) if layer.pre_norm else norm(add("Add", fed, inner), layer.norm2)
@@ -94,12 +103,14 @@ class Int8Decoder:
 class Int8Step:
     """Runs one pass after another for up to `takes` takes, and keeps their caches bound in between.
 
-    Graphs are built only for powers of two. A place that no take fills reads one idle token.
+    Graphs are built only for powers of two. A place that no take fills reads one idle token. The machine's threads
+    are divided among the `batches` that run at once.
     """
 
-    def __init__(self, decoder: Int8Decoder, takes: int) -> None:
-        self._model, width = decoder.model, 1 << (takes - 1).bit_length()
-        self._session, self._idle = decoder.session(width), KVCache(decoder.model)
+    def __init__(self, decoder: Int8Decoder, takes: int, batches: int = 1) -> None:
+        self._model, self._cache_type, width = decoder.model, decoder.cache_type, 1 << (takes - 1).bit_length()
+        threads = max(1, min(decoder.threads, thread_count() // batches))
+        self._session, self._idle = decoder.session(width, threads), KVCache(decoder.model)
         self._binding, self._output = self._session.io_binding(), self._session.get_outputs()[0].name
         self._stores: list[Tensor | None] = [None] * width
         self._room, self._vocabulary = 0, self._model.head.out_features
@@ -119,7 +130,7 @@ class Int8Step:
             takes = [*takes, *[(self._idle, np.zeros((1, 1), np.float32))] * idle]
         for take, (own, mask) in enumerate(takes):
             if own.store is not self._stores[take]:
-                self._bind_store(take, own.store)
+                self._bind_store(take, own)
             self._counts[take], length = mask.shape
             self._lengths[take, :, 0] = length - 1, length
             feed[f"mask {take}"] = mask[None]
@@ -136,17 +147,19 @@ class Int8Step:
 
         return run
 
-    def _bind_store(self, take: int, store: Tensor) -> None:
-        """Let attention write into a take's cache in place."""
-        self._stores[take], stack = store, self._model.decoder
+    def _bind_store(self, take: int, own: KVCache) -> None:
+        """Let attention write into a take's cache in place. A new cache, still empty, first gets the graph's type."""
+        if own.store.numpy().dtype != self._cache_type:
+            own.store = torch.empty_like(own.store, dtype=torch.float16)
+        store, stack = own.store, self._model.decoder
+        self._stores[take] = store
         for name, array in zip(_cache_names(self._model, take), store.flatten(0, 1).numpy(), strict=True):
             bind(self._binding.bind_input, name, array[None])
             bind(self._binding.bind_output, f"new {name}", array[None])
         if store.shape[3] > self._room:
             self._room = 1 << (store.shape[3] - 1).bit_length()
-            for name, array in _waves(
-                self._room, stack.head_size if stack.rotary else stack.size, stack.rotary
-            ).items():
+            size = stack.head_size if stack.rotary else stack.size
+            for name, array in _waves(self._room, size, stack.rotary, self._cache_type).items():
                 bind(self._binding.bind_input, name, array)
 
 
@@ -156,11 +169,12 @@ def _cache_names(model: MelodyNetwork, take: int) -> list[str]:
 
 
 @cache
-def _waves(positions: int, size: int, rotary: bool) -> dict[str, np.ndarray]:
+def _waves(positions: int, size: int, rotary: bool, cache_type: np.dtype) -> dict[str, np.ndarray]:
     """Return the graph's tables of positions, by their inputs' names."""
     angles = angles_at(torch.arange(positions), size)
-    tables = {"cos": angles.cos(), "sin": angles.sin()} if rotary else {"sinusoids": sinusoids(angles)}
-    return {name: table.numpy() for name, table in tables.items()}
+    if not rotary:
+        return {"sinusoids": sinusoids(angles).numpy()}
+    return {"cos": angles.cos().numpy().astype(cache_type), "sin": angles.sin().numpy().astype(cache_type)}
 
 
 def _array(tensor: Tensor) -> np.ndarray:

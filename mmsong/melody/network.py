@@ -259,10 +259,17 @@ class MelodyNetwork(Network):
         return _as_tensors(inputs.collate(windows, self.config))
 
     def condition(
-        self, count: int, lyrics: dict[str, Any] | None = None, melodies: dict[str, Any] | None = None
+        self,
+        count: int,
+        lyrics: dict[str, Any] | None = None,
+        melodies: dict[str, Any] | None = None,
+        table: Tensor | None = None,
     ) -> Conditioning:
-        """Encode `count` lines. `lyrics` and `melodies` hold padded `ids` for the lines that their `rows` list."""
-        table = self.steer.table()
+        """Encode `count` lines. `lyrics` and `melodies` hold padded `ids` for the lines that their `rows` list.
+
+        `table` is that of `ConditionEmbedding`, if the caller has it already.
+        """
+        table = self.steer.table() if table is None else table
         lines, slots, commitment = table.new_zeros(count, self.config.hidden_size), None, 0.0
         if lyrics:
             ids, rows = (torch.as_tensor(lyrics[key], device=self.device) for key in ("ids", "rows"))

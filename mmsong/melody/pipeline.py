@@ -27,6 +27,8 @@ from mmsong.tokenizers.remi_aligned import TICKS_PER_QUARTER
 
 _PITCHED = np.isin(range(len(NAMES)), PITCHES)
 _BLUE_NOTES = (3, 10)
+_NEXT_SYLLABLES = 2
+"""How much of the following line scores a rewritten line's candidates. docs/speed.md compares it with all of it."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,9 @@ class MelodyPipeline:
         tunes = yield from self.decoder.sample(*given, count, opening=request.opening, rhythm=rhythm)
         faults = [self._pitch_cost(request, x.line) for x in tunes]
         if request.following:
-            nats = yield from self.decoder.score_next([x.line for x in tunes], request.surroundings, *request.following)
+            following, ahead = request.following
+            start = replace(following, syllables=following.syllables[:_NEXT_SYLLABLES])
+            nats = yield from self.decoder.score_next(tunes, request.surroundings, start, ahead)
             faults = [fault + decoding.next_line * x for fault, x in zip(faults, nats, strict=True)]
         return best(tunes, faults, _PITCHED).line
 

@@ -200,6 +200,8 @@ def _fits(tune: Line, words: Line, free: int, window: TimeWindow) -> bool:
 
 
 def _say_if_no_slower(index: int, line: Line, old: Line, pipeline: MelodyPipeline) -> None:
+    if np.isnan(pipeline.plan.asked[index, PACE]):
+        return
     before, after = line_attributes(replace(pipeline.song, lines=[old, line]))[:, PACE]
     if pipeline.plan.asked[index, PACE] < before <= after:
         logger.warning(

@@ -15,7 +15,7 @@ from enum import IntEnum
 from functools import cached_property
 from statistics import fmean
 
-from mmsong.melody.conditions import ABSENT, BAR_STEPS, class_of_pitch, clock, time_of
+from mmsong.melody.conditions import ABSENT, BAR_STEPS, class_of_pitch, clip, clock, time_of
 from mmsong.song import Line, Note, Song
 from mmsong.song.beats import anticipations
 from mmsong.song.chords import parse_chord
@@ -89,22 +89,28 @@ class Surroundings:
 
     def conditions(self, cursor: Cursor) -> tuple[int, ...]:
         """Return the `clock`, `chord`, `bars` and `echo` conditions of the token that the cursor has just passed."""
-        now, left = time_of(cursor), self.stop - cursor.syllable
-        here, ahead = (cursor.syllable, 1) if self.changes.on_syllables else (now, cursor.grid)
-        coming = self.changes.at(here + ahead)[:2]  # A note may anticipate the next chord.
-        bars, echo = self._bars(cursor, now, left), self._echo(cursor, now, left)
-        return *clock(cursor), *self.changes.at(here), *coming, *bars, *echo
+        now, bar = time_of(cursor), cursor.bar_length
+        if (moment := (now, cursor.syllable, bar)) not in self._moments:
+            here, ahead = (cursor.syllable, 1) if self.changes.on_syllables else (now, cursor.grid)
+            coming = self.changes.at(here + ahead)[:2]  # A note may anticipate the next chord.
+            self._moments[moment] = *self.changes.at(here), *coming, *self._bars(cursor, now, bar)
+        return clock(cursor, now, bar) + self._moments[moment] + self._echo(cursor, now, bar)
 
-    def _bars(self, cursor: Cursor, now: int, left: int) -> tuple[int, ...]:
+    @cached_property
+    def _moments(self) -> dict[tuple[int, int, int], tuple[int, ...]]:
+        """The `chord` and `bars` conditions found so far. Most tokens of most candidates share a few moments."""
+        return {}
+
+    def _bars(self, cursor: Cursor, now: int, bar: int) -> tuple[int, ...]:
         if not self.phrase:
             return (ABSENT,) * 5
-        bar, eighths = cursor.bar_length, (self.phrase.stop - now) * 2 // cursor.grid
+        left, eighths = self.stop - cursor.syllable, (self.phrase.stop - now) * 2 // cursor.grid
         return (
             min((self.phrase.stop - self.phrase.anchor) // bar, 8),
             (now - self.phrase.section) // bar % 8,
-            _clip(eighths + 8, 56),
-            _clip(round(3 * math.log2(max(eighths, 1) / (left + 1))) + 6, 16),
-            _clip(round(20 * self.phrase.syncopation), 12),
+            clip(eighths + 8, 56),
+            clip(round(3 * math.log2(max(eighths, 1) / (left + 1))) + 6, 16),
+            clip(round(20 * self.phrase.syncopation), 12),
         )
 
     @cached_property
@@ -115,10 +121,10 @@ class Surroundings:
         left = [len(syllables) - index for index, syllable in enumerate(syllables) for _ in syllable.notes]
         return notes, [note.end for note in notes], left
 
-    def _echo(self, cursor: Cursor, now: int, left: int) -> tuple[int, ...]:
+    def _echo(self, cursor: Cursor, now: int, bar: int) -> tuple[int, ...]:
         if not self.echo:
             return (ABSENT,) * 8
-        (notes, ends, syllables_left), bar = self._echo_notes, cursor.bar_length
+        (notes, ends, syllables_left), left = self._echo_notes, self.stop - cursor.syllable
         start = now if cursor.kind is Kind.BEAT and cursor.line_onset is None else cursor.line_onset
         if start is None:
             lag, drift = -((notes[0].onset - now) // bar) * bar, ABSENT
@@ -126,7 +132,7 @@ class Surroundings:
             lag, drift = (start - notes[0].onset + bar // 2) // bar * bar, ABSENT
             if cursor.line_onset is not None:
                 sung = cursor.end - 1 if cursor.kind is Kind.BEAT else cursor.onset
-                drift = _clip(cursor.pitch - notes[min(bisect_right(ends, sung - lag), len(notes) - 1)].pitch + 7, 15)
+                drift = clip(cursor.pitch - notes[min(bisect_right(ends, sung - lag), len(notes) - 1)].pitch + 7, 15)
         time = now - lag
         index = bisect_right(ends, time)
         if index == len(notes):
@@ -136,11 +142,11 @@ class Surroundings:
             self.relation,
             drift,
             class_of_pitch(note.pitch),
-            _clip(note.pitch - notes[index - 1].pitch + 12, 25) if index else ABSENT,
+            clip(note.pitch - notes[index - 1].pitch + 12, 25) if index else ABSENT,
             (note.onset + lag - cursor.bar_start) % bar % BAR_STEPS,
-            _clip(-((time - note.onset) * 4 // cursor.grid) + 1 if note.onset >= time else 0, 18),
+            clip(-((time - note.onset) * 4 // cursor.grid) + 1 if note.onset >= time else 0, 18),
             min(note.end - max(note.onset, time), 96),
-            _clip(left - syllables_left[index] + 4, 9),
+            clip(left - syllables_left[index] + 4, 9),
         )
 
 
@@ -213,7 +219,3 @@ def _tones(symbol: str, shift: int) -> tuple[int, ...]:
         return _NO_CHORD
     intervals = (next((x for x in options if x in chord.intervals), None) for options in _CHORD_TONES)
     return tuple(ABSENT if x is None else (chord.root + x + shift) % 12 for x in intervals)
-
-
-def _clip(value: int, classes: int) -> int:
-    return 0 if value < 0 else classes - 1 if value >= classes else value

@@ -25,7 +25,7 @@ from mmsong.metrics import similarity
 from mmsong.metrics.copying import MelodyIndex
 from mmsong.modeling.threads import one_torch_thread
 from mmsong.plans import Plan
-from mmsong.song import Song, validate
+from mmsong.song import Line, Song, validate
 from mmsong.song.transforms import shift_key, shift_line
 
 if TYPE_CHECKING:
@@ -179,11 +179,13 @@ class MelodyWriter(Writer[MelodyNetwork]):
             decoder = Decoder(config, KVCache(model), classes, meters, rng, hidden)
             pipeline = MelodyPipeline(decoder, plan, prosody, settings, copying=features is not None, base=base)
             harmonise = asked.chords.get("") != "none"
+            shown: list[Line] = []
 
             def report(total: int) -> None:
                 if preview and seed == seeds[0]:
-                    sung, ticks = (shift_line(x, -plan.shift) for x in pipeline.lines), plan.song.ticks_per_quarter
-                    preview(replace(plan.song, lines=[pipeline.in_ticks(line, ticks) for line in sung]))
+                    new = [shift_line(line, -plan.shift) for line in pipeline.lines[len(shown) :]]
+                    shown.extend(pipeline.in_ticks(line, plan.song.ticks_per_quarter) for line in new)
+                    preview(replace(plan.song, lines=[*shown]))
                 line_done(total)
 
             if keep:
@@ -200,7 +202,7 @@ class MelodyWriter(Writer[MelodyNetwork]):
                 _log_similarity(song, features)
             return song
 
-        conditioning = backend.condition(model, with_labels(words, asked), features, without)
+        conditioning = runner.condition(with_labels(words, asked), features, without)
         with self.reporting(progress, count) as report:
             jobs = (take(seed, report) for seed in seeds)
             songs = runner.run(conditioning, jobs, settings.temperature, settings.top_p)

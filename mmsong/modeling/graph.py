@@ -18,7 +18,7 @@ Value = str | np.ndarray | np.generic
 """The name of an input or of a node's output, or a constant. An empty name leaves an optional input out."""
 
 _IR_VERSION, _OPSETS = 8, {"": 17, "com.microsoft": 1}
-_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7}
+_TYPES = {"float32": 1, "uint8": 2, "int8": 3, "int32": 6, "int64": 7, "float16": 10}
 _LARGEST_INLINE = 2**15
 """In bytes. A larger constant is handed over as an array, which saves two copies of it."""
 
@@ -43,9 +43,18 @@ class Graph:
         self._fields.append(_field(1, node + _field(5, *map(_attribute, attributes, attributes.values()))))
         return output
 
+    def cast(self, x: str, dtype: DTypeLike) -> str:
+        """Add a node that converts `x` to a type, and return the name of the result."""
+        return self.add("Cast", x, to=_TYPES[np.dtype(dtype).name])
+
+    def output(self, name: str, dtype: DTypeLike) -> str:
+        """Declare an output of any shape, besides those that a session is given, and return its name."""
+        self._fields.append(_field(12, _declared(name, dtype)))
+        return name
+
     def to_bytes(self, outputs: Sequence[str]) -> bytes:
-        """Serialise the model, with these fp32 outputs and without its large constants."""
-        graph = b"".join(self._fields) + _field(12, *(_declared(name, np.float32) for name in outputs))
+        """Serialise the model, with these fp32 outputs first and without its large constants."""
+        graph = _field(12, *(_declared(name, np.float32) for name in outputs)) + b"".join(self._fields)
         opsets = (_field(1, domain) + _field(2, version) for domain, version in _OPSETS.items())
         return _field(1, _IR_VERSION) + _field(7, graph) + _field(8, *opsets)
 

@@ -1,7 +1,8 @@
 """A song as the page draws it. Times are in seconds."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from lxml import etree
@@ -19,6 +20,20 @@ from mmsong.studio.requests import MAX_LINES
 
 _WRITTEN_LINES = 3
 _SIGNS = str.maketrans("#b", "♯♭")
+
+
+@dataclass(frozen=True)
+class _Words:
+    """A song, and a `key` that is the same for every tune of its words."""
+
+    key: str
+    song: Song = field(compare=False)
+
+
+@lru_cache(8)
+def _text_of(words: _Words) -> str:
+    """Return the words as text. This is most of the time of a view, and few edits change the words."""
+    return text.write(words.song).decode()
 
 
 def view(song: Song) -> dict[str, Any]:
@@ -88,7 +103,11 @@ def _bars(song: Song) -> list[dict[str, Any]]:
 
 def _lyric(song: Song) -> str:
     """Return the words as text. A tune's chords are left out, or every new melody would be held to them."""
-    return text.write(replace(song, chords=[])).decode() if song.has_words else ""
+    if not song.has_words:
+        return ""
+    song = replace(song, chords=[], metadata={name: x for name, x in song.metadata.items() if name != "seed"})
+    lines = [replace(line, syllables=[replace(x, notes=[]) for x in line.syllables]) for line in song.lines]
+    return _text_of(_Words(repr((replace(song, lines=lines, accompaniment=[]), song.has_melody)), song))
 
 
 def _facts(song: Song) -> list[str]:

@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,7 @@ import torch
 
 from mmsong import MelodyWriter, MmsongError
 from mmsong.melody import cache, int8_decoder
+from mmsong.modeling.quantization import has_int8
 from mmsong.modeling.threads import one_torch_thread, thread_count
 
 
@@ -39,3 +41,13 @@ def test_a_song_depends_neither_on_threads_nor_on_the_room_in_its_cache(monkeypa
     monkeypatch.setattr(int8_decoder, "_WEIGHTS_A_THREAD", 1)
     monkeypatch.setattr(cache, "_SPARE", 1 - writer.model.config.max_tokens)
     assert MelodyWriter(writer.model).takes(words, count, seed=3) == expected
+
+
+@pytest.mark.skipif(not has_int8(), reason="int8 does not work here")
+def test_a_large_models_takes_are_those_of_their_seeds_and_report_on_the_callers_thread(monkeypatch):
+    monkeypatch.setattr(int8_decoder, "_WEIGHTS_A_THREAD", 1)
+    monkeypatch.setattr(int8_decoder, "_LARGE_CACHE", 0)
+    writer, words, threads = MelodyWriter.from_pretrained(), "Carry me home\nOver the sea", set()
+    songs = writer.takes(words, 5, seed=3, progress=lambda *_: threads.add(threading.get_ident()))
+    assert songs == [writer.write(words, seed=seed) for seed in range(3, 8)]
+    assert threads == {threading.get_ident()}

@@ -237,9 +237,9 @@ def _timed_songs(write: Callable[[], list[Song]]) -> tuple[float, list[Song]]:
 
 
 def _traffic(model: MelodyModel, tokens: int) -> float:
-    """Count the bytes that decoding must read: for each token, the int8 weights and the fp32 KV cache so far."""
+    """Count the bytes that decoding must read: for each token, the int8 weights and the fp16 KV cache so far."""
     weights = sum(x.numel() for part in (model.decoder, model.head) for x in part.parameters())
-    return tokens * (weights + tokens / 2 * model.config.num_hidden_layers * 2 * model.config.hidden_size * 4)
+    return tokens * (weights + tokens / 2 * model.config.num_hidden_layers * 2 * model.config.hidden_size * 2)
 
 
 def _writing_commands(size: Size, folder: Path) -> dict[str, list[object]]:
