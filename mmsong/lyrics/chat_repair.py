@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import accumulate
 
 from mmsong import languages
 from mmsong.errors import MmsongError
-from mmsong.lyrics.draft import Misfit, Repair
+from mmsong.lyrics.misfits import PLAINLY_BROKEN, Misfit, Repair, Rewording
 from mmsong.lyrics.prompts import ALTERNATIVES, SYSTEM, pattern, read_reply
 from mmsong.lyrics.rewordings import KEY_WORDS, is_negation
 from mmsong.lyrics.server import ChatServer
@@ -18,27 +18,49 @@ from mmsong.song import Line
 logger = logging.getLogger(__name__)
 
 _ROUNDS, _CONTEXT_LINES = 3, 4
+_MOST_FAILURES = 2
+"""The lines in a row for which the server may fail before it is asked no more."""
 _KEY_WORD, _RHYME, _NEGATION, _ALL_WORDS, _RANK = 2.0, 6.0, 6.0, 4.0, 0.5
 """The costs of a lost key word, another rhyme, a negation that comes or goes, changing every word, and each place down
 the model's own list. They were set by judgement."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ChatRepair:
-    """Asks a server for new wordings, and then `fallback` if none fits. `reword` is a `draft.Repair`."""
+    """Asks a server for one draft's new wordings, and `fallback` where it has none. `reword` is a `misfits.Repair`."""
 
     server: ChatServer
     seed: int
     sampling: Mapping[str, float]
     fallback: Repair | None
+    _answered: bool = field(default=False, init=False)
+    _failed: int = field(default=0, init=False)
 
-    def reword(self, misfit: Misfit) -> Line | None:
-        """Return the version that fits with the least change, or None if the line should stay or none fits."""
-        if not misfit.forced and misfit.doubt:
-            return None
+    def reword(self, misfit: Misfit) -> Rewording | None:
+        """Return the version that fits with the least change, or None if the line should stay or none fits.
+
+        An error of the server is raised only until it has answered once, while there is nothing to lose.
+        """
+        if self._failed < _MOST_FAILURES:
+            try:
+                line = self._best_version(misfit)
+            except MmsongError as error:
+                if not self._answered:
+                    raise
+                self._failed += 1
+                rest = " and those after it" * (self._failed == _MOST_FAILURES)
+                logger.warning("line %d%s will be fitted without the server: %s", len(misfit.before) + 1, rest, error)
+            else:
+                if line or not misfit.forced:
+                    return Rewording(line, PLAINLY_BROKEN) if line else None
+                logger.warning("line %d: no version from %s fits", len(misfit.before) + 1, self.server.model)
+        return self.fallback(misfit) if self.fallback else None
+
+    def _best_version(self, misfit: Misfit) -> Line | None:
         language, failures = languages.rules(misfit.song.language), list[str]()
         for number in range(_ROUNDS if misfit.forced else 1):
             reply = self.server.ask(SYSTEM, _prompt(misfit, failures), seed=self.seed + 1000 * number, **self.sampling)
+            self._answered, self._failed = True, 0
             texts, old = read_reply(reply).get(0, [])[: 2 * ALTERNATIVES], tokens(misfit.line.text)
             if not misfit.forced and texts and tokens(texts[0]) == old:
                 break
@@ -55,10 +77,7 @@ class ChatRepair:
                     fitting.append((_change(misfit.line, line, language) + misfit.cost(line) + _RANK * rank, line))
             if fitting:
                 return min(fitting, key=lambda item: item[0])[1]
-        if not misfit.forced:
-            return None
-        logger.warning("line %d: no version from %s fits", len(misfit.before) + 1, self.server.model)
-        return self.fallback(misfit) if self.fallback else None
+        return None
 
 
 def _prompt(misfit: Misfit, failures: list[str]) -> str:

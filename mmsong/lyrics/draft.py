@@ -1,73 +1,28 @@
 """Puts a songwriter's own words on their tune, and changes a line's words only if its notes cannot carry them."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 
 from mmsong import languages
 from mmsong.errors import MmsongError
 from mmsong.formats.summary import escape_controls
+from mmsong.lyrics.misfits import PLAINLY_ROUGH, SURELY_ROUGH, Place, Repair, choose_words, features, laid
 from mmsong.lyrics.tune import singable
-from mmsong.metrics.clashes import find_clashes
 from mmsong.song import Line, Song, Syllable
 from mmsong.song.labels import wording
 from mmsong.song.placement import Placer
-from mmsong.song.underlay import lay, room
-from mmsong.song.underlay_model import Features, syllable_features
+from mmsong.song.underlay import room
 
 logger = logging.getLogger(__name__)
 
 MAX_NOTES, MAX_LINE_SYLLABLES = 5000, 60
 _MAX_SYLLABLES_A_NOTE = 1.7
 """A draft with more is taken for the words of more verses than the tune has."""
-_ROUGH, _SURELY_ROUGH = 4.0, 7.0
+_ROUGH = 4.0
 """The evidence, in nats, above which a draft counts as rough, and not as written to this tune's syllable counts."""
-_FEWEST_LINES = 4
-"""Fewer lines cannot show that they were written for the tune."""
 _NO_SURPLUS = 1000.0
-_DIVIDED_NOTE, _NEW_MELISMA, _CLASH = 1.5, 2.0, 1.0
-"""The costs, in nats, by which new wordings of a line are ranked on its notes. They were set by judgement."""
-
-
-@dataclass(frozen=True)
-class Misfit:
-    """A line of words for the notes `tune` of `song`, after the lines `before`.
-
-    The notes can carry `counts` syllables, and suggest `expected`. `following` is the draft's next line. `doubt` is the
-    evidence, in nats, that is lacking for the draft to be surely rough.
-    """
-
-    song: Song
-    before: Sequence[Line]
-    line: Line
-    tune: Line
-    counts: range
-    expected: float
-    following: str = ""
-    doubt: float = 0.0
-
-    @property
-    def forced(self) -> bool:
-        """Whether the line must change. If not, it should change only if that also mends its sense."""
-        return len(self.line.syllables) not in self.counts
-
-    def wants(self, gain: int) -> bool:
-        """Tell whether gaining some syllables means fewer melismas, or losing some is nearer to what is expected."""
-        size = len(self.line.syllables)
-        return size < max(len(self.tune.syllables), self.expected) if gain > 0 else gain < 0 and size > self.expected
-
-    def cost(self, words: Line) -> float:
-        """Return the cost of a wording, for its clashes and for the notes that it divides or joins."""
-        if (line := _laid(self.song, self.tune, words)) is None:
-            return float("inf")
-        divided, joined = len(line.notes) - len(self.tune.notes), len(self.tune.syllables) - len(line.syllables)
-        clashes = find_clashes(replace(self.song, lines=[line]))
-        return _DIVIDED_NOTE * divided + _NEW_MELISMA * max(0, joined) + _CLASH * len(clashes)
-
-
-Repair = Callable[[Misfit], Line | None]
-"""Returns a new wording that fits, or None if it finds none that it should."""
 
 
 @dataclass(frozen=True)
@@ -103,25 +58,18 @@ def fit_draft(
     song, setting = replace(tune, lines=[], language=draft.language), replace(tune, language=draft.language)
     repair = None if keep_words else repair
     places, roughness = _places(setting, rows, lines, rewording=bool(repair), dividing=not keep_notes)
-    changes, repaired = [], dict[str, Line]()
-    following = {id(row): after.text for row, after in pairwise([*rows, Line()])}
-    for number, (place, row, expected) in enumerate(places, 1):
+    chosen = [row or place for place, row, _ in places]
+    if repair:
+        chosen = choose_words(setting, places, roughness, repair, divide=not keep_notes)
+    changes = list[Change]()
+    for number, ((place, row, _), words) in enumerate(zip(places, chosen, strict=True), 1):
         if row is None:
             song.lines.append(place)
             continue
-        words, size, counts = row, len(row.syllables), room(tune, place.notes, divide=not keep_notes)
-        # In words that were written for the tune, a line of few syllables has melismas that were meant.
-        meant = roughness <= _ROUGH and len(rows) >= _FEWEST_LINES
-        allowed = range(min(size, counts.start), counts.stop) if meant else counts
-        if repair and size != len(place.syllables) and (roughness > 0 or size not in allowed):
-            earlier = repaired.get(row.text)  # A chorus returns with the same words, if they fit again.
-            if not earlier or len(earlier.syllables) not in allowed:
-                around = following[id(row)], max(0, _SURELY_ROUGH - roughness)
-                expected = min(max(expected, counts.start), counts[-1])
-                earlier = repair(Misfit(setting, [*song.lines], row, place, allowed, expected, *around))
-            words = repaired[row.text] = earlier or row
-        sung = None if keep_notes and len(words.syllables) > len(place.notes) else _laid(setting, place, words)
+        size, counts = len(row.syllables), room(tune, place.notes, divide=not keep_notes)
+        sung = None if keep_notes and len(words.syllables) > len(place.notes) else laid(setting, place, words)
         if sung is None:
+            _show_rewordings(places, chosen)
             flags = " or ".join(["`keep_words=`"] * keep_words + ["`keep_notes=`"] * keep_notes)
             raise MmsongError(
                 f"“{row.text}” has {size} syllables, and its tune, in line {number}, has {len(place.notes)} notes. "
@@ -163,11 +111,10 @@ def _rows(draft: Song) -> list[Line]:
 
 def _places(
     tune: Song, rows: list[Line], lines: Sequence[int] | None, *, rewording: bool, dividing: bool
-) -> tuple[list[tuple[Line, Line | None, float]], float]:
+) -> tuple[list[Place], float]:
     """Cut the tune into lines, and also return the draft's `Placer.roughness`.
 
-    Each line has the row that it sings, or None, and the syllables that its notes suggest. Lines that the file marks
-    are kept if they are as many as the rows.
+    Lines that the file marks are kept if they are as many as the rows.
     """
     if lines is not None and len(lines) != len(rows):
         raise MmsongError(f"`lines=` names {len(lines)} lines, and the draft has {len(rows)}. Give one for each.")
@@ -176,7 +123,7 @@ def _places(
         lines = next((x for x in (worded, range(len(tune.lines))) if len(x) == len(rows)), None)
     if lines is None:
         _check_size(tune, rows)
-    placer = Placer(tune, [_features(row, tune.language) for row in rows])
+    placer = Placer(tune, [features(row, tune.language) for row in rows])
     if lines is None:
         cut, roughness = _found(tune, rows, placer, rewording=rewording, dividing=dividing)
     else:
@@ -186,7 +133,7 @@ def _places(
     if lines is not None:
         given = [spans[index] for index in lines]
         roughness = placer.roughness(given, given)
-    return [(line, row, placer.expected(span)) for (line, row), span in zip(cut, spans, strict=True)], roughness
+    return [Place(*pair, placer.expected(span)) for pair, span in zip(cut, spans, strict=True)], roughness
 
 
 def _found(
@@ -196,12 +143,13 @@ def _found(
 
     def fits(spans: list[range]) -> bool:
         pairs = zip(rows, spans, strict=True)
-        return all(len(row.syllables) in room(tune, notes[x.start : x.stop], divide=dividing) for row, x in pairs)
+        return all(len(row.syllables) < room(tune, notes[x.start : x.stop], divide=dividing).stop for row, x in pairs)
 
     notes, exact, loose = tune.notes, placer.by_syllables(), placer.by_lengths()
     roughness = placer.roughness(exact, loose)
     # Chinese sings melismas so freely that its words often look rough when they are not.
-    sure = roughness > _SURELY_ROUGH and languages.rules(tune.language).spaced
+    spaced = languages.rules(tune.language).spaced
+    sure = spaced and roughness > (SURELY_ROUGH if fits(loose) else PLAINLY_ROUGH)  # More, if it would cost words.
     if roughness > _ROUGH and (rewording or fits(loose)) and (sure or not fits(exact)):
         spans = loose
     else:
@@ -234,16 +182,11 @@ def _cut(tune: Song, spans: list[range], rows: list[Line]) -> Iterator[tuple[Lin
         yield (old if line.notes == old.notes else line), None if number is None else rows[number]
 
 
-def _features(words: Line, language: str | None) -> Features:
-    return syllable_features(words, languages.rules(language).analyse(words.syllables), language)
-
-
-def _laid(song: Song, tune: Line, words: Line) -> Line | None:
-    """Put words on a line's notes, or return None if the notes cannot be divided far enough."""
-    groups = lay(song, tuple(tuple(x.notes) for x in tune.syllables), _features(words, song.language))
-    if len(groups) < len(words.syllables):
-        return None
-    return Line([replace(x, notes=[*notes]) for x, notes in zip(words.syllables, groups, strict=True)])
+def _show_rewordings(places: list[Place], chosen: list[Line]) -> None:
+    """Log the new wordings of a fit that fails, so that they are not lost."""
+    for number, ((_, row, _), words) in enumerate(zip(places, chosen, strict=True), 1):
+        if row and row.text != words.text:
+            logger.warning("%s", Change(number, row.text, words.text, 0))
 
 
 def _report(song: Song, changes: list[Change], spare: list[int]) -> None:

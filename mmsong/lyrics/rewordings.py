@@ -59,9 +59,14 @@ class Words:
     def __len__(self) -> int:
         return len(self.words)
 
-    def drops(self) -> Iterator[Edit]:
-        """Yield each way to drop a word, or the first or last character of a Chinese one."""
+    def drops(self, *, known_only: bool = False) -> Iterator[Edit]:
+        """Yield each way to drop a word, or the first or last character of a Chinese one.
+
+        With `known_only`, words outside the lexicon stay. A model finds names and dialect unlikely, but they are meant.
+        """
         for start, text in enumerate(self.texts):
+            if known_only and text not in self.vocabulary.number:
+                continue
             yield self.edit(start, start + 1, "", self.weights[start])
             if not self.vocabulary.spaced and len(text) > 1:
                 yield from (self.edit(start, start + 1, x, self.weights[start] / 2) for x in (text[1:], text[:-1]))
@@ -134,7 +139,8 @@ def _move_marks(*parts: list[list[Syllable]]) -> None:
         for syllable in (new or tail)[:1]:
             syllable.text = opening + syllable.text
         for syllable in (new or head)[-1:]:
-            syllable.text += "" if _parts(syllable.text)[2] and tail else closing
+            own = _parts(syllable.text)[2]
+            syllable.text = syllable.text if own and tail else syllable.text.rstrip(",;:" * bool(closing)) + closing
             syllable.space_after |= gone[-1].space_after
 
 

@@ -21,9 +21,10 @@ from mmsong.lyrics.chat import ChatPipeline
 from mmsong.lyrics.chat_repair import ChatRepair
 from mmsong.lyrics.config import DECODINGS, LyricDecoding
 from mmsong.lyrics.decoding import Decoder
-from mmsong.lyrics.draft import Repair, fit_draft
+from mmsong.lyrics.draft import fit_draft
 from mmsong.lyrics.inputs import context_starts
 from mmsong.lyrics.lexicon import Vocabulary
+from mmsong.lyrics.misfits import Repair
 from mmsong.lyrics.network import LyricNetwork
 from mmsong.lyrics.pipeline import LyricPipeline, LyricRequest
 from mmsong.lyrics.repair import WordRepair

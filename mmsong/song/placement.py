@@ -13,6 +13,7 @@ import numpy as np
 
 from mmsong.song.alignment import Aligner
 from mmsong.song.song import Song
+from mmsong.song.underlay import MOST_DIVIDED
 from mmsong.song.underlay_model import Features, gap_features, usual_time
 
 LONGEST_RUN = 24
@@ -36,6 +37,7 @@ class PlacementCosts:
     skipped_note: float = 1.5
     trailing_note: float = 0.7  # a note after the last line
     miscount: float = 2.0  # the standard deviation, in syllables, of a rough line's length
+    overflow: float = 1.5  # each syllable of such a line that dividing notes cannot make room for
     crowded_line: float = 4.0  # the evidence of a rough draft in a line with more syllables than its phrase has notes
     matched_line: float = 2.0  # and against it, in a line with just as many
     old_line_end: float = -6.0  # a line ends where the file ended one
@@ -112,8 +114,10 @@ class Placer:
 
     def _cover(self, best: np.ndarray, size: int) -> Step:
         totals = np.cumsum(_chance(-self.aligner.continues))
-        firsts = np.arange(len(totals)) - np.arange(min(len(totals), 3 * size + LONGEST_RUN))[:, None]
-        scores = np.where(firsts < 0, -np.inf, best[firsts] + self._miscounted(size - 1 - totals + totals[firsts]))
+        lengths = 1 + np.arange(min(len(totals), 3 * size + LONGEST_RUN))[:, None]
+        firsts, overflow = np.arange(len(totals)) + 1 - lengths, (size - lengths - MOST_DIVIDED).clip(0)
+        scores = best[firsts] + self._miscounted(size - 1 - totals + totals[firsts]) - self.costs.overflow * overflow
+        scores[firsts < 0] = -np.inf
         counts = np.append(0, scores.argmax(0) + 1)
         return np.append(-np.inf, scores.max(0)), lambda used: used - int(counts[used])
 

@@ -14,6 +14,8 @@ from mmsong.song.underlay_model import Features, Marks, syllable_features, usual
 Groups = tuple[tuple[Note, ...], ...]
 """A line's notes, grouped by syllable."""
 
+MOST_DIVIDED = 3
+"""The most notes that a line gains by dividing, if it is to sing well."""
 _MAX_REFITTINGS, _DIVISIONS_TRIED = 60, 12
 _LONGEST_SEARCHED = 40
 """A line of more syllables has its longest notes divided, without a search."""
@@ -79,15 +81,15 @@ def lay(song: Song, groups: Groups, features: Features) -> Groups:
     return groups
 
 
-def room(song: Song, notes: Sequence[Note], *, divide: bool = True) -> range:
+def room(song: Song, notes: Sequence[Note], *, divide: bool = True, most_divided: int = MOST_DIVIDED) -> range:
     """Return the numbers of syllables that a line's notes can carry well.
 
-    A melisma may cross one rest or repeated pitch, and syllables may average about three notes. With `divide`, one
-    note in four, and three at most, may be divided if it is long enough.
+    A melisma may cross one rest or repeated pitch, and syllables may average about three notes. With `divide`, long
+    notes may be divided in two or in four, to add up to `most_divided` notes.
     """
     breaks = sum(a.pitch == b.pitch or 2 * (b.onset - a.end) >= song.ticks_per_quarter for a, b in pairwise(notes))
-    long = sum(2 * note.duration >= song.ticks_per_quarter and _seconds(song, note) >= 2 * _QUICKEST for note in notes)
-    extra = min(long, 3, max(1, len(notes) // 4)) if divide else 0
+    parts = [min(4 * note.duration / song.ticks_per_quarter, _seconds(song, note) / _QUICKEST) for note in notes]
+    extra = min(sum((x >= 2) + 2 * (x >= 4) for x in parts), most_divided) if divide else 0
     return range(max(1, breaks, (len(notes) - 4) // 3), len(notes) + extra + 1)
 
 

@@ -334,4 +334,21 @@ def test_a_sound_near_miss_stays_and_the_embedded_model_takes_what_the_server_ca
     near = "The river keeps the big silver moon"
     assert write(f"1. {near}\n1. {VERSE[0]}", song=tune(8), draft=near).text == near and len(mock.requests) == 1
     line = write("I cannot help.", song=tune(8), draft=LONG).lines[0]
-    assert len(line.syllables) <= 10 and line.text.endswith("moon") and "no version from big fits" in caplog.text
+    assert len(line.syllables) <= 11 and line.text.endswith("moon") and "no version from big fits" in caplog.text
+
+
+def test_a_server_that_fails_in_the_middle_of_a_draft_loses_nothing(write, mock, tune, caplog):
+    down, draft = (400, {"error": {"message": "down"}}), "\n".join(f"{x} {LONG}" for x in ("Oh", "So", "Yet", "For"))
+    first, *rest = write(f"1. {VERSE[0]}", down, song=tune(8, 8, 8, 8), draft=draft).lines
+    assert first.text == VERSE[0] and all(len(x.syllables) <= 11 and x.text.endswith("moon") for x in rest)
+    assert "line 3 and those after it will be fitted without the server" in caplog.text
+    assert not any("1. For" in prompt for prompt in mock.prompts())
+    with pytest.raises(MmsongError, match="answered 400"):
+        write(down, song=tune(8, 8, 8, 8), draft=draft)
+
+
+def test_rewordings_are_shown_even_if_a_later_line_cannot_be_fitted(write, tune, caplog):
+    options = {"song": tune(4, 2), "draft": "Au clair de la lune\nMon ami Pierrot", "language": "fr"}
+    with pytest.raises(MmsongError, match="Shorten it"):
+        write("1. Au clair du jour", (400, {}), keep_notes=True, **options)
+    assert "became “Au clair du jour”" in caplog.text

@@ -9,10 +9,11 @@ import mmsong
 from mmsong import Line, MmsongError, Syllable
 from mmsong.formats import text
 from mmsong.lyrics.backend import Backend, TreeKVCache
-from mmsong.lyrics.draft import Misfit, fit_draft
+from mmsong.lyrics.draft import fit_draft
+from mmsong.lyrics.misfits import Misfit, Rewording
 from mmsong.lyrics.prefixes import PrefixTree
 from mmsong.lyrics.repair import RepairCosts, WordRepair
-from mmsong.lyrics.rewordings import EditCosts
+from mmsong.lyrics.rewordings import EditCosts, Words
 from mmsong.song import validate
 from mmsong.song.phrases import find_lines
 
@@ -87,10 +88,10 @@ def test_a_line_far_too_long_is_shortened_but_keeps_its_negation_its_rhyme_and_i
 
 
 def test_a_line_far_too_short_gains_words(writer, tune):
-    song = tune(7)
+    song = tune(9)
     song.lines[0].syllables = [Syllable(notes=[replace(note, pitch=60)]) for note in song.notes]
     words = writer.write(song, draft="Remember the rain").lines[0]
-    assert len(words.syllables) in (6, 7) and "emember" in words.text and words.text.endswith("rain")
+    assert len(words.syllables) in (8, 9) and "emember" in words.text and words.text.endswith("rain")
     assert writer.write(song, draft="Remember the rain", keep_words=True).text == "Remember the rain"
 
 
@@ -103,20 +104,74 @@ def test_words_written_for_the_tune_keep_even_a_melisma_on_one_pitch(tune):
 
 def test_a_rough_draft_is_placed_by_its_phrases_and_its_near_misses_are_offered_for_mending(tune):
     song, asked = tune(6, 6, 6, 6), []
-    rows = ["The river keeps the silver moon", "And gives back", "I wander for a tune", "To carry me far away now"]
+    rows = [TEXT[0].rstrip(","), *ROUGH[1:]]
     again, _ = fitted(bare(song), "\n".join(rows), repair=asked.append)
     assert [line.notes[0].onset for line in again.lines] == [line.notes[0].onset for line in song.lines]
     assert again.text.splitlines() == rows and [x.line.text for x in asked] == [*rows[:2], rows[3]]
     assert [(x.wants(-1), x.wants(1)) for x in asked] == [(True, False), (False, True), (True, False)]
 
 
+ROUGH = ["The river keeps the big silver moon", "And gives back", "I wander for a tune", "To carry me far away now"]
+
+
+@pytest.mark.parametrize(("gains", "mended"), [([5, 4, 3], True), ([60, 0, 0], False), ([1.5, 1.5, 1.5], False)])
+def test_near_misses_are_mended_only_if_the_whole_draft_reads_as_broken(tune, gains, mended):
+    new, gains = text.parse(TEXT[1], "en").lines[0], iter(gains)
+    again, _ = fitted(tune(6, 6, 6, 6), "\n".join(ROUGH), repair=lambda _: Rewording(new, next(gains)))
+    assert again.text.splitlines() == ([TEXT[1], TEXT[1], ROUGH[2], TEXT[1]] if mended else ROUGH)
+
+
+def test_a_long_sound_draft_is_given_up_on_after_a_few_lines(tune):
+    rows, asked = [f"The {a} {b} keeps the silver moon" for a in ("big", "old", "cold") for b in "ABCDEFG"], []
+    again, _ = fitted(tune(*[6] * 21), "\n".join(rows), repair=asked.append)
+    assert again.text.splitlines() == rows and len(asked) == 12
+
+
+def test_a_short_phrase_of_long_notes_is_divided_and_its_words_stay(tune):
+    again, [change] = fitted(tune(3), TEXT[1], repair=lambda x: x.forced and pytest.fail())
+    assert (again.text, change.divided) == (TEXT[1], 3)
+
+
+@pytest.mark.parametrize(("gain", "keep_notes", "kept"), [(-1, False, True), (1, False, False), (-1, True, False)])
+def test_more_notes_are_divided_before_a_sound_line_is_made_ungrammatical(tune, gain, keep_notes, kept):
+    short = Rewording(text.parse("River keeps moon", "en").lines[0], gain)
+    again, _ = fitted(tune(4), TEXT[0], repair=lambda _: short, keep_notes=keep_notes)
+    assert again.text == (TEXT[0] if kept else "River keeps moon")
+
+
 def test_a_line_that_can_be_sung_changes_only_if_it_then_reads_better(writer, tune):
     song, line = tune(8), text.parse("The river keeps the moon", "en").lines[0]
     misfit = Misfit(replace(song, language="en"), [], line, song.lines[0], range(3, 10), 8)
-    wordy = WordRepair(*writer._backend("en"), RepairCosts(EditCosts(new_function_word=-30, new_content_word=-30)))
-    assert len(wordy.reword(misfit).syllables) > len(line.syllables)
-    assert wordy.reword(replace(misfit, doubt=1000)) is None
-    assert wordy.reword(replace(misfit, counts=range(8, 10), doubt=1000)).text.endswith("moon")
+    wordy, terse = (
+        WordRepair(*writer._backend("en"), RepairCosts(EditCosts(new_function_word=cost, new_content_word=cost)))
+        for cost in (-30, 1000)
+    )
+    longer, gain = wordy.reword(misfit)
+    assert len(longer.syllables) > len(line.syllables) and gain > 0
+    assert terse.reword(misfit) == (line, 0)
+    assert terse.reword(replace(misfit, counts=range(8, 10))).line.text.endswith("moon")
+
+
+def test_a_name_is_not_dropped_from_a_line_that_can_be_sung_and_a_last_mark_replaces_a_comma(writer):
+    words = Words(text.parse("The river, Kealakekua.", "en").lines[0], writer._backend("en")[1], EditCosts())
+    assert [x.start for x in words.drops(known_only=True)] == [0, 1]
+    assert words.edited([*words.drops()][2:]).text == "The river."
+
+
+def test_a_word_that_is_less_likely_after_a_dropped_one_makes_a_seam(writer, tune):
+    song, line = replace(tune(6), language="en"), text.parse(TEXT[0], "en").lines[0]
+    repair = WordRepair(*writer._backend("en"), RepairCosts(seam=0, beam=20, margin=100))
+    words = Words(line, repair.vocabulary, EditCosts())
+    found = repair.wordings(Misfit(song, [], line, song.lines[0], range(7, 8), 7), words)
+    seams = {" ".join(x.text.split()): x.seams for _, x in found}
+
+    def loss(*row):
+        before, whole = (tuple(repair.model.tokenizer.spell([" ".join(x)], first=True)[0]) for x in (row[:-1], row))
+        return -repair.tree.next[before][whole[len(before)]]
+
+    added = loss("the", "river", "the") - loss("the", "river", "keeps", "the")
+    assert seams["the river the silver moon,"] == pytest.approx(max(0, added), abs=1e-3)
+    assert seams["river keeps the silver moon,"] == 0 < max(seams.values())
 
 
 def test_wordings_that_share_a_beginning_are_read_once_and_score_as_if_read_alone(writer, tune):
@@ -135,6 +190,8 @@ def test_wordings_that_share_a_beginning_are_read_once_and_score_as_if_read_alon
 def test_mandarin_is_shortened_and_another_language_is_only_laid(mandarin, tune):
     line = mandarin.write(tune(6), draft="春天的风不吹过很远的远方", keep_notes=True).lines[0]
     assert len(line.syllables) <= 6 and "不" in line.text and line.text.endswith("方")
+    near = Misfit(tune(6), [], line, tune(8).lines[0], range(1, 9), 8)
+    assert WordRepair(*mandarin._backend("zh")).reword(near) is None
     assert mandarin.write(tune(4), draft="Au clair de la lune mon ami", language="fr").text.endswith("lune mon ami")
 
 
