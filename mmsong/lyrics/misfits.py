@@ -93,7 +93,7 @@ def choose_words(song: Song, places: Sequence[Place], roughness: float, repair: 
     """Return the words for each place: the draft's, a rewording of them or, where it has none, the tune's own."""
     rows = [place.words for place in places if place.words]
     misfits = _misfits(song, places, divide=divide)
-    offers = _review(places, misfits, repair) if roughness > SURELY_ROUGH else {}
+    offers = _review(song, places, repair) if roughness > SURELY_ROUGH else {}
     evidence = sum(min(max(0, offer.gain), PLAINLY_BROKEN) - _USUAL_GAIN for offer in offers.values())
     broken = evidence > _BROKEN + _DOUBT * max(0, PLAINLY_ROUGH - roughness)
     melismas_meant = roughness <= PLAINLY_ROUGH and len(rows) >= _FEWEST_LINES
@@ -136,9 +136,9 @@ def _misfits(song: Song, places: Sequence[Place], *, divide: bool) -> dict[int, 
     return misfits
 
 
-def _review(places: Sequence[Place], misfits: dict[int, Misfit], repair: Repair) -> dict[str, Rewording]:
-    """Try to mend the first few lines that could be sung as they are. Return the results by the lines' texts."""
-    offers, before = dict[str, Rewording](), list[Line]()
+def _review(song: Song, places: Sequence[Place], repair: Repair) -> dict[str, Rewording]:
+    """Try to mend the first few lines that melismas or divided notes could carry. Return the results by their texts."""
+    misfits, offers, before = _misfits(song, places, divide=True), dict[str, Rewording](), list[Line]()
     for index, place in enumerate(places):
         words, misfit = place.words or place.tune, misfits.get(index)
         size = len(words.syllables)
