@@ -16,7 +16,12 @@ _LONGEST_NAME = 255
 
 def data_home() -> Path:
     """Return the folder for corpora and cached weights: `$MMSONG_HOME`, else `~/.cache/mmsong`."""
-    return Path(os.environ.get("MMSONG_HOME") or "~/.cache/mmsong").expanduser()
+    return expanded(os.environ.get("MMSONG_HOME") or "~/.cache/mmsong")
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """Expand `~` in a path. A name such as `~old` that is no user's stays as it is, where pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def check_writable(path: Path, *, force: bool) -> Path:

@@ -21,6 +21,7 @@ from mmsong.bench.sets import TestSet
 from mmsong.bench.systems import Systems, hushed
 from mmsong.bench.tables import Measures, Scores, Table, row
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.formats import mxl
 from mmsong.formats.edits import same_setting
 from mmsong.formats.midi import events
@@ -28,8 +29,8 @@ from mmsong.formats.midi.parts import read_parts
 from mmsong.formats.midi.record import is_record
 from mmsong.formats.musicxml.clock import walk
 from mmsong.formats.musicxml.document import parse_score
-from mmsong.formats.musicxml.editing.small_notes import is_label
 from mmsong.formats.musicxml.reader import read_tree
+from mmsong.formats.musicxml.voices import is_label
 from mmsong.formats.options import ReadOptions
 from mmsong.metrics.ratio import Ratio
 from mmsong.song import Note, Song, Syllable
@@ -80,11 +81,11 @@ EDITS: dict[str, Callable[[Song, int], Song]] = {
 def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[tuple[str, str, str], Scores]:
     """Edit the MIDI and MusicXML files under `data=`, and measure each by (kind of file, edit, row)."""
     options = systems.options
-    if not options.data or not Path(options.data).expanduser().is_dir():
+    if not options.data or not expanded(options.data).is_dir():
         raise MmsongError("give data=FOLDER, a folder with MIDI or MusicXML files in it.")
     answers: dict[tuple[str, str, str], dict[str, Measures | None]] = {}
     for kind, suffixes in _KINDS.items():
-        paths = sorted(path for path in Path(options.data).expanduser().rglob("*") if path.suffix.lower() in suffixes)
+        paths = sorted(path for path in expanded(options.data).rglob("*") if path.suffix.lower() in suffixes)
         most = options.songs or (_QUICK if options.size == "quick" else len(paths))
         paths = paths[:: max(1, -(-len(paths) // max(1, most)))]
         for number, path in enumerate(paths):

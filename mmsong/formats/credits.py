@@ -1,7 +1,7 @@
 """A song's credits as lines of text, for formats that hold free text but have no fields for them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from mmsong.formats.text.credits import byline, credit
 
@@ -42,6 +42,12 @@ def read_credits(lines: Iterable[str]) -> dict[str, str]:
             if found := _credit(words[start:stop]):
                 credits.setdefault(found[0], found[1] + ")" * (found[1].count("(") > found[1].count(")")))
     return credits
+
+
+def read_credit_lines(lines: Sequence[str]) -> dict[str, str]:
+    """Read the names and the copyright notices that `credit_lines` writes."""
+    notices = [line.strip() for line in lines if (credit(line.strip()[:1000]) or ("",))[0] == "copyright"]
+    return read_credits(lines) | ({"copyright": " ".join(notices)} if notices else {})
 
 
 def _credit(text: str) -> tuple[str, str] | None:

@@ -255,6 +255,18 @@ def test_the_other_stacked_verses_of_a_midi_file_stay(opened, caplog, verse, spa
     assert opened(edited, "out.mid").metadata["lyricist"] == "Old Poet" and "WARNING" not in caplog.text
 
 
+@pytest.mark.parametrize("verse", [1, 2])
+def test_the_other_stacked_verses_of_a_midi_file_follow_a_new_tune(opened, verse):
+    verses = "cold wind blows on down by the mill", "warm rain falls so soft on my face"
+    data = midi_file([event for text in verses for event in words([f"{word} " for word in text.split()])])
+    song = opened(data, "in.mid", verse=verse)
+    for index, syllable in enumerate(song.syllables[:4]):
+        syllable.notes = [replace(syllable.notes[0], onset=120 * index, duration=120)]
+    other = opened(formats.render(song, "out.mid"), "out.mid", verse=3 - verse)
+    assert [x.text for x in other.syllables[:8]] == verses[2 - verse].split()
+    assert [x.notes for x in other.syllables] == [x.notes for x in song.syllables]
+
+
 def test_a_project_keeps_its_tuning_outside_a_new_line(opened):
     project = yaml.safe_load(
         formats.render(replace(opened(score(VOICE), "in.xml", breaks=[4, 8]), source=None), "a.ustx")
@@ -276,3 +288,11 @@ def test_the_benchmark_puts_a_new_file_beside_the_copy(tmp_path):
     (tmp_path / "b.musicxml").write_bytes(score(VOICE, PIANO))
     result = run("edits", [f"data={tmp_path}", f"out={tmp_path / 'out'}"])
     assert [[x.cells["unchanged"].value for x in table.rows] for table in result.tables] == [[1, 0] * 3] * 2
+
+
+def test_a_project_keeps_its_copyright_notice_until_it_is_changed(opened):
+    song = replace(opened(score(VERSES), "in.xml"), metadata={"copyright": "© 2020 A", "lyricist": "B"})
+    project = opened(formats.render(song, "a.ustx"), "in.ustx")
+    assert project.metadata == song.metadata
+    project.metadata["copyright"] = "© 2021 C"
+    assert opened(formats.render(project, "a.ustx"), "out.ustx").metadata == project.metadata

@@ -11,13 +11,20 @@ from mmsong.formats.midi.streams import CHARSET_TAG, decode_events, is_sung
 
 
 def restack(sequence: Sequence, edit: Edit, where: Where) -> None:
-    """Write the changed lines into the row of the verse that was read. Stacks that stay the same are not touched."""
+    """Write the changed lines into the row of the verse that was read. Stacks that stay the same are not touched.
+
+    If it has the same words on a new tune, the other verses move with them.
+    """
     assert where.stream and where.options.verse
     verses = [[event for event in verse if is_sung(event)] for verse in where.verses]
     old = [dict(decode_events(verse, where.encoding)) for verse in verses]
-    own, rows = old[where.options.verse - 1], [*old]
-    new = rows[where.options.verse - 1] = _reworded(own, edit, where.lag)
-    ticks = {tick for tick in own | new if own.get(tick) != new.get(tick)}
+    own = old[where.options.verse - 1]
+    new = _reworded(own, edit, where.lag)
+    same_words = len(own) == len(new) and [x.text for x in edit.song.syllables] == [
+        x.text for x in edit.before.syllables
+    ]
+    rows = [new if row is own else _moved(row, sorted(own), sorted(new)) if same_words else row for row in old]
+    ticks = {tick for was, now in zip(old, rows, strict=True) for tick in was | now if was.get(tick) != now.get(tick)}
     in_last = set(map(id, verses[-1]))
     # A refrain that is written once must stay a whole run, or else be written for each verse.
     shared = {first.tick for first in verses[0] if id(first) in in_last}
@@ -37,6 +44,18 @@ def restack(sequence: Sequence, edit: Edit, where: Where) -> None:
         events = sequence.tracks[number]
         sequence.tracks[number] = [y for x in events for y in (stacks.pop(x.tick, []) if x in gone else [x])]
     sequence.tracks[where.stream.track] += [event for stack in stacks.values() for event in stack]
+
+
+def _moved(row: dict[int, str], old: list[int], new: list[int]) -> dict[int, str]:
+    """Move a verse's texts as the `old` ticks have moved to the `new` ones, and keep their order."""
+    moved, last = {}, -1
+    for tick, text in sorted(row.items()):
+        index = max(0, bisect_right(old, tick) - 1)
+        wanted = new[index] + tick - old[index]
+        if tick > old[index] and index + 1 < len(old):
+            wanted = new[index] + (tick - old[index]) * (new[index + 1] - new[index]) // (old[index + 1] - old[index])
+        moved[last := max(wanted, last + 1)] = text
+    return moved
 
 
 def _reworded(own: dict[int, str], edit: Edit, lag: int) -> dict[int, str]:

@@ -61,6 +61,26 @@ def print_in_row(lyric: Element, row: int, printed: int) -> None:
         lyric.attrib.pop("default-y", "")
 
 
+def order_lyrics(note: Element, rows: dict[Element, int]) -> None:
+    """Put a note's lyrics in the order of their rows, where the schema wants them."""
+    note.extend(sorted(note.findall("lyric"), key=rows.__getitem__))
+    note.extend([child for child in note if child.tag in ("play", "listen")])
+
+
+def join_lyrics(first: Element, second: Element) -> None:
+    """Add the text and the closing marks of one lyric to another, as an elision unless they are of one word."""
+    (*_, text), kinds = first.findall("text"), first.findall("syllabic")
+    inside = bool(kinds) and kinds[-1].text in ("begin", "middle")
+    text.text = ("" if inside else ELISION).join(
+        [text.text or "", ELISION.join(x.text or "" for x in second.iter("text"))]
+    )
+    if kinds:
+        continues, goes_on = kinds[-1].text in ("middle", "end"), second.findtext("syllabic") in ("begin", "middle")
+        kinds[-1].text = (("single", "begin"), ("end", "middle"))[continues][goes_on]
+    for mark in (x for x in [*second.iter("end-line", "end-paragraph")] if first.find(str(x.tag)) is None):
+        [*first.iter("text", "extend", "end-line")][-1].addnext(mark)
+
+
 def read_lyric(element: Element) -> Lyric | None:
     """Return the lyric in an element, or None if it says nothing."""
     flags = (element.get("name") or "").split()

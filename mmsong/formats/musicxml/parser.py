@@ -11,7 +11,7 @@ from mmsong.formats.musicxml.harmony import read_harmony
 from mmsong.formats.musicxml.header import read_layout
 from mmsong.formats.musicxml.lyrics import lyric_rows, read_lyric
 from mmsong.formats.musicxml.signs import read_barline, read_jumps
-from mmsong.formats.musicxml.voices import is_small, large_voice, loudness_of, times_of, times_replaced
+from mmsong.formats.musicxml.voices import is_small, large_voice, loudness_of, restore_times, times_of, times_replaced
 from mmsong.formats.score.model import MAX_BARS, Lyric, Measure, Part, Score, WrittenNote
 from mmsong.formats.text import section_label
 from mmsong.song import SECTIONS, Key, Meter
@@ -95,11 +95,13 @@ class _PartReader:
         self.voices: dict[str, list[WrittenNote]] = {}
         self.slurs: dict[tuple[str, int], int] = {}
         self.graced: dict[int, Lyric] = {}
+        self.restored: dict[str, frozenset[int]] = {}
 
     def read(self, bar: list[Placed], index: int) -> None:
         measure = self.score.measures[index]
         self.part.bars.append([])
         self.part.keys.append({})
+        self.restored = restore_times(bar, self.restored)
         for item in bar:
             element = item.element
             if element.tag == "note":

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.formats.charset import decode
-from mmsong.formats.credits import read_credits
+from mmsong.formats.credits import read_credit_lines
 from mmsong.formats.options import ReadOptions
 from mmsong.formats.ustx import spelling
 from mmsong.formats.ustx.project import RESOLUTION, Fields, load, number, rows, string, whole
@@ -49,7 +49,7 @@ def read(data: bytes, options: ReadOptions) -> Song:
     title = string(project, "name").strip()
     song = Song(ticks_per_quarter=whole(project, "resolution", RESOLUTION))
     song.title = None if title in ("", UNTITLED) else title
-    song.metadata = read_credits(string(project, "comment").splitlines())
+    song.metadata = read_credit_lines(string(project, "comment").splitlines())
     _read_timing(project, song)
     if tonic := whole(project, "key", 0) % 12:  # Every project starts with 0, so that says nothing.
         song.keys = [Key.from_tonic(tonic)]

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from mmsong.errors import MmsongError
 from mmsong.formats.charset import decode
-from mmsong.formats.credits import credit_lines, read_credits
+from mmsong.formats.credits import credit_lines, read_credit_lines
 from mmsong.formats.edits import Edit, NotInPlaceError, difference, edited_or_new, quietly
 from mmsong.formats.ustx import spelling
 from mmsong.formats.ustx.project import RESOLUTION, Fields, dump, load, rows, string, whole
@@ -81,7 +81,7 @@ def _edit(song: Song, source: Source) -> bytes:
     if song.title != before.title:
         project["name"] = song.title or UNTITLED
     if credits := {name: text for name, text in edit.metadata.items() if credit_lines({name: "?"})}:
-        kept = [x for x in string(project, "comment").splitlines() if read_credits([x]).keys().isdisjoint(credits)]
+        kept = [x for x in string(project, "comment").splitlines() if read_credit_lines([x]).keys().isdisjoint(credits)]
         project["comment"] = "\n".join(kept + credit_lines(credits))
     if (song.tempos, song.meters) != (before.tempos, before.meters):
         project |= _timing(song)

@@ -86,8 +86,8 @@ def _edit(copy: Copy, edit: Edit, manner: Manner, *, unroll: bool, excerpt: bool
         parts.remove_parts(copy, gone)
     if unroll:
         repeats = len(copy.visits) > len(copy.visits_of)
-        bars.write_out(copy, keep_verses=copy.options.verse is not None and not excerpt)
         copy.options = replace(copy.options, verse=None) if excerpt else copy.options
+        bars.write_out(copy, keep_verses=copy.options.verse is not None)
         if repeats and not excerpt:
             copy.notices.append("The repeats and verses are written out in full, as they now differ from each other.")
     added = [track for _, track in edit.tracks if track]
@@ -98,7 +98,9 @@ def _edit(copy: Copy, edit: Edit, manner: Manner, *, unroll: bool, excerpt: bool
     if added:
         parts.add_parts(copy, added)
     before = edit.before if same_setting(edit.before, copy.song) else copy.song
-    merged = small_notes.merge(copy, song)
+    if copy.hides_verses:
+        small_notes.keep_verses_apart(copy, song)
+    merged = set() if copy.hides_verses else small_notes.merge(copy, song)
     small_notes.separate(copy, song)
     rewrite_words(copy, song, before, replace(notes.rewrite_notes(copy, song), merged=merged), manner)
     small_notes.label(copy)
@@ -115,9 +117,8 @@ def _edit_header(copy: Copy, edit: Edit) -> None:
             labels.pop("language", None)
     for name, text in labels.items():
         header.set_field(copy.root, name, text)
-    other_verses = copy.options.verse is not None and len(copy.performance.verses.kept) > 1
     for name, text in edit.metadata.items():
-        if not (name == "lyricist" and text is None and other_verses):
+        if not (name == "lyricist" and text is None and copy.hides_verses):
             header.set_metadata(copy.root, name, text, read.metadata.get(name))
     if song.title != read.title:
         header.set_title(copy.root, song.title, read.title)

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 from mmsong.formats.edits import NotInPlaceError, difference
 from mmsong.formats.musicxml.clock import Placed
@@ -83,7 +83,10 @@ def stretches(
     """Return each run of a voice's notes and rests that the changes touch, with the visits that sing it."""
     sung = sung_on(items, voice, visits)
     hit = touched(sung, changes)
-    grouped = groupby(sung, lambda x: (x in hit, sung[x], is_small(x.element) and voice_of(x.element)))
+    small = steps([x for x in sung if is_small(x.element)])
+    breaks = (a.end != b.onset or voice_of(a.element) != voice_of(b.element) for a, b in pairwise(small))
+    pieces = dict(zip(small, accumulate(breaks, initial=0), strict=False))
+    grouped = groupby(sung, lambda x: (x in hit, sung[x], pieces.get(x)))
     runs = [([*run], own) for (is_hit, own, _), run in grouped if is_hit]
     if any(a.end != b.onset for run, _ in runs for a, b in pairwise(steps(run))):
         raise NotInPlaceError("the melody's voice has gaps or overlaps where the notes changed")

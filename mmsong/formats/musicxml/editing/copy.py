@@ -49,6 +49,11 @@ class Copy:
         for visit in self.visits:
             self.visits_of[visit.bar].append(visit)
 
+    @property
+    def hides_verses(self) -> bool:
+        """Whether one verse is read, and the score has others."""
+        return self.options.verse is not None and len(self.performance.verses.kept) > 1
+
     def make_durations_whole(self) -> None:
         """Multiply a part's divisions and durations, where new notes are finer than its divisions."""
         for part in self.root.iterfind("part"):

@@ -16,11 +16,13 @@ from mmsong.formats.musicxml.document import Element, add, number, put, remove
 from mmsong.formats.musicxml.editing.changes import Change, changed_times, sounding, steps, sung_on, touched
 from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError, append_voice, free_voice, rest
 from mmsong.formats.musicxml.editing.notes import tie
-from mmsong.formats.musicxml.editing.words import order_lyrics
-from mmsong.formats.musicxml.lyrics import lyric_rows, print_in_row
+from mmsong.formats.musicxml.lyrics import lyric_rows, order_lyrics, print_in_row
 from mmsong.formats.musicxml.voices import (
     chord_of,
+    is_label,
     is_small,
+    label_of,
+    loudness_of,
     make_small,
     times_of,
     voice_of,
@@ -28,9 +30,6 @@ from mmsong.formats.musicxml.voices import (
 from mmsong.formats.score.model import WrittenNote
 from mmsong.formats.score.verses import Visit
 from mmsong.song import Note, Song
-
-_LABEL = "small notes "
-_ORDINALS = {1: "st", 2: "nd", 3: "rd"}
 
 
 @dataclass(slots=True)
@@ -146,6 +145,36 @@ def separate(copy: Copy, song: Song) -> None:
     )
 
 
+def keep_verses_apart(copy: Copy, song: Song) -> None:
+    """Extend small notes over the bars in which one verse gets a new tune, so that no verse is left with half of each.
+
+    If the verse has small notes there, it alone will change. If not, those that have some will stay as they are.
+    """
+    if copy.root.find("part/measure/note[@time-only]") is None:
+        return
+    whole, dirty = Copy(copy.root, replace(copy.options, verse=None)), changed_times(copy, song)
+    layout = {part: whole.bars(part) for part in {part for _, part, _ in dirty}}
+    bars, variants = sorted({bar for bar, _, _ in dirty}), dict[object, _Variant]()
+    for _, run in groupby(sorted(dirty, key=lambda key: key[0]), lambda key: key[0] - bars.index(key[0])):
+        sung = {(bar, part, voice): sung_on(layout[part][bar], voice, whole.visits_of[bar]) for bar, part, voice in run}
+        apart = {time for items in sung.values() for x in items if is_small(x.element) for time in times_of(x.element)}
+        for (bar, part, voice), items in sung.items():
+            changes = dirty[bar, part, voice]
+            own = {visit.time for visit, _ in changes}
+            for visit in (x for x in whole.visits_of[bar] if x.time in (own & apart or apart)):
+                hit = touched(items, [(visit, span) for _, span in changes])
+                shared = [x for x in hit if len(items[x]) > 1 and any(other.time in own for other in items[x])]
+                for is_shared, group in groupby(items, shared.__contains__):
+                    if is_shared:
+                        variant = _Variant(part, bar, [*group], [])
+                        variants.setdefault(tuple(x.element for x in variant.items), variant).visits.append(visit)
+    _write([*variants.values()], whole)
+    for variant in variants.values():
+        for note in (x.element for x in variant.items if is_small(x.element)):
+            _withdraw(note, times_of(note) - {visit.time for visit in variant.visits})
+    copy.refresh()
+
+
 def _differences(
     song: Song, part: Element, bar: int, sung: dict[Placed, list[Visit]], changes: list[Change]
 ) -> Iterator[tuple[_Variant, bool]]:
@@ -222,7 +251,7 @@ def _write(variants: list[_Variant], copy: Copy) -> None:
         _drop_open_slurs(notes)
     for lyric in {sources[place] for place in moved if place in sources} - staying:
         remove(lyric)
-    for stem in {stem for element, _ in moved for stem in element.findall("stem")}:
+    for stem in {stem for element, _ in moved if not is_small(element) for stem in element.findall("stem")}:
         stem.text = "up"
         stem.attrib.clear()
 
@@ -237,7 +266,7 @@ def _copy_of(item: Placed, top: WrittenNote | None) -> Element:
     if top and top.element.find("pitch") is not None:
         note.replace(put(note, "pitch"), deepcopy(top.element.find("pitch")))
         tie(note, stop=top.tie_stop, start=top.tie_start)
-        if loudness := top.element.get("dynamics"):
+        if loudness := loudness_of(top.element):
             note.set("dynamics", loudness)
     for element in note.iter():
         for name in ("id", "default-y", "placement"):
@@ -286,8 +315,7 @@ def label(copy: Copy) -> None:
 
 def _write_label(note: Element, times: Collection[int]) -> None:
     direction = add(next(note.iterancestors("measure")), "direction", placement="above")
-    names = ", ".join(f"{x}{_ORDINALS.get(x % 10 * (x // 10 != 1), 'th')}" for x in sorted(times))
-    add(add(direction, "direction-type"), "words", f"{_LABEL}{names} time", font_style="italic")
+    add(add(direction, "direction-type"), "words", label_of(times), font_style="italic")
     add(direction, "voice", voice_of(note))
     if staff := note.findtext("staff"):
         add(direction, "staff", staff)
@@ -310,12 +338,6 @@ def _keep_rows_apart(notes: list[Element], rows: dict[Element, int], bars: list[
     lower = dict(zip(sorted(wanted & taken), (x for x in count(1) if x not in wanted | taken), strict=False))
     for lyric in lyrics:
         print_in_row(lyric, rows[lyric], lower.get(rows[lyric], rows[lyric]))
-
-
-def is_label(element: Element) -> bool:
-    """Tell whether an element is the label of some small notes."""
-    words = element.findtext("direction-type/words") or ""
-    return element.tag == "direction" and element.find("voice") is not None and words.startswith(_LABEL)
 
 
 def settle(measure: Element, time: int) -> None:

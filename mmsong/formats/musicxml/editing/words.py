@@ -1,13 +1,14 @@
 """Changing the words under a score's melody. Only the changed syllables are touched, and only in their own rows."""
 
-from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from mmsong.formats.musicxml.document import Element, remove
 from mmsong.formats.musicxml.editing.copy import Copy, RepeatsDifferError
 from mmsong.formats.musicxml.editing.notes import Rewritten
-from mmsong.formats.musicxml.lyrics import Slot, slots, write_hold, write_lyric
+from mmsong.formats.musicxml.editing.other_rows import rehome
+from mmsong.formats.musicxml.lyrics import Slot, order_lyrics, slots, write_hold, write_lyric
 from mmsong.formats.musicxml.staff import notate
 from mmsong.formats.musicxml.voices import chord_of, is_small
 from mmsong.formats.score.melody import Played
@@ -55,19 +56,33 @@ def rewrite_words(copy: Copy, song: Song, before: Song, rewritten: Rewritten, ma
     heads = {(x.note.element, x.visit.onset): x for item in copy.performance.sung for tied in item.heads for x in tied}
     free = sorted(verses.kept) + sorted(set(range(1, 2 * MAX_ROWS)) - set(rewritten.rows.values()))
     old_words = {(x.notes[0].onset, x.text) for x in before.syllables}
+    same_words = [x.text for x in song.syllables] == [x.text for x in copy.song.syllables]
+    same = _rows_read(heads.values()) if verses.only and same_words else {}
     for element, sung in singings.items():
         if any(item.changed for item in sung):
-            stack = _stack(copy, sung, [heads.get((element, item.visit.onset)) for item in sung], free, manner)
+            stack = _stack(copy, sung, [heads.get((element, item.visit.onset)) for item in sung], free, same, manner)
             reworded = any(
                 x.slot and (x.slot.syllable.notes[0].onset, x.slot.syllable.text) not in old_words for x in sung
             )
             stale = {*stack, *(verses.kept if manner.restack else ()), *(lead.reading_rows if reworded else ())}
             _write_stack(element, stack, stale, rewritten.rows, manner, has_words=song.has_words, with_section=marks)
     _slur_melismas(song, rewritten, singings)
-    sung_rows = verses.kept if copy.options.verse is None else {visit.row or free[0] for visit in copy.visits}
-    _rehome(
-        copy, song, rewritten, {x: row for x, _ in rewritten.orphans if (row := rewritten.rows[x]) not in sung_rows}
-    )
+
+    def is_unsung(lyric: Element, tick: int) -> bool:
+        visit = copy.visit_at(tick)
+        own = same.get(visit, verses.only) if verses.only and not manner.alternatives else visit.row or free[0]
+        return rewritten.rows[lyric] not in (verses.kept if copy.options.verse is None else {own})
+
+    if orphans := {lyric: tick for lyric, tick in rewritten.orphans if is_unsung(lyric, tick)}:
+        rehome(copy, song, rewritten, orphans, same_words=same_words)
+
+
+def _rows_read(heads: Iterable[Played]) -> dict[Visit, int]:
+    """Return the row that each visit's words come from, if they all come from one."""
+    rows: dict[Visit, set[int]] = defaultdict(set)
+    for head in heads:
+        rows[head.visit] |= {row for row, lyric in head.note.lyrics.items() if lyric is head.lyric}
+    return {visit: min(own) for visit, own in rows.items() if len(own) == 1}
 
 
 def _singings(
@@ -92,14 +107,17 @@ def _singings(
 
 
 def _stack(
-    copy: Copy, sung: list[_Sung], heads: list[Played | None], free: list[int], manner: Manner
+    copy: Copy, sung: list[_Sung], heads: list[Played | None], free: list[int], same: dict[Visit, int], manner: Manner
 ) -> dict[int, _Sung]:
-    """Choose the rows to write under one note. `heads` say what it sang before, and `free` are the rows to use."""
+    """Choose the rows to write under one note. `heads` say what it sang before, and `free` are the rows to use.
+
+    A picked verse that keeps its words writes them in the `same` rows, so that a refrain stays shared.
+    """
     alike, only = len({item.printed for item in sung}) == 1, copy.performance.verses.only
     rows = [item.visit.row or free[0] for item in sung]
     read = {row for head in heads if head for row, lyric in head.note.lyrics.items() if lyric is head.lyric}
     if only and not manner.alternatives:  # The other verses keep the words that they shared with this one.
-        rows = [only] * len(sung)
+        rows = [same.get(item.visit, only) for item in sung]
     elif manner.restack or (manner.alternatives and not alike and len(set(rows)) < len(rows)):
         rows = [free[min(item.visit.turn, MAX_ROWS - 1)] for item in sung]
     elif alike and len(read) == 1:  # A refrain stays in the one row that all verses share.
@@ -151,12 +169,6 @@ def _write_stack(
     order_lyrics(note, rows)
 
 
-def order_lyrics(note: Element, rows: dict[Element, int]) -> None:
-    """Put a note's lyrics in the order of their rows, where the schema wants them."""
-    note.extend(sorted(note.findall("lyric"), key=rows.__getitem__))
-    note.extend([child for child in note if child.tag in ("play", "listen")])
-
-
 def _slur_melismas(song: Song, rewritten: Rewritten, singings: dict[Element, list[_Sung]]) -> None:
     """Slur each melisma of new notes that are sung only once. OpenUtau knows a melisma by its slur."""
     for syllable in (x for x in song.syllables if len(x.notes) > 1):
@@ -164,24 +176,3 @@ def _slur_melismas(song: Song, rewritten: Rewritten, singings: dict[Element, lis
         if {first, last} <= rewritten.new and len(singings[first]) == 1:
             notate(first, "slur", "start").set("number", "6")
             notate(last, "slur", "stop").set("number", "6")
-
-
-def _rehome(copy: Copy, song: Song, rewritten: Rewritten, kept: dict[Element, int]) -> None:
-    """Put the other verses and translations of notes that went under the new notes, near their old times."""
-    ticks = dict(rewritten.orphans)
-    notes = {
-        tick: heads[0][0] for tick, heads in sorted(rewritten.places.items()) if heads and heads[0][0] in rewritten.new
-    }
-    firsts = {syllable.notes[0].onset for syllable in song.syllables}
-    once = {tick for tick in notes if not rewritten.places[tick][0][1].turn}
-    for row in sorted(set(kept.values())):
-        lyrics = sorted((lyric for lyric in kept if kept[lyric] == row), key=ticks.__getitem__)
-        onsets = sorted(once & firsts if len(once & firsts) >= len(lyrics) else once)
-        place = -1
-        for index, lyric in enumerate(lyrics[: len(onsets)]):
-            place = max(place + 1, min(bisect_left(onsets, ticks[lyric]), len(onsets) - len(lyrics) + index))
-            notes[onsets[place]].append(lyric)
-            order_lyrics(notes[onsets[place]], rewritten.rows)
-        if spare := lyrics[len(onsets) :]:
-            words = " ".join(lyric.findtext("text") or "" for lyric in spare)
-            copy.notices.append(f"The new tune has too few notes for row {row} of the words, which loses: {words}")
