@@ -21,6 +21,7 @@ from mmsong.metrics.attributes import line_attributes
 from mmsong.plans import Plan, plan_of
 from mmsong.plans.terms import LEVELS
 from mmsong.song import Line, Song
+from mmsong.song.authors import credits_after
 from mmsong.song.labels import wording
 from mmsong.song.sections import section_spans
 from mmsong.song.transforms import map_notes, shift_line
@@ -54,6 +55,7 @@ def with_words(kept: Song, lyrics: Song, numbers: Collection[int]) -> Song:
     labels = [old if new.section is None else new for old, new in pairs]
     lines = [Line(new.syllables, x.section, x.section_start) for new, x in zip(lyrics.lines, labels, strict=True)]
     song = replace(kept, lines=lines, language=lyrics.language, title=lyrics.title or kept.title)
+    song.metadata = credits_after(kept, lyrics)
     numbers = {other + 1 for number in numbers for other in _returns(song, number - 1)}
     for number, (old, new) in enumerate(pairs, 1):
         syllables = _without_notes(new).syllables

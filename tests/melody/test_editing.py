@@ -98,6 +98,15 @@ def test_a_kept_song_takes_the_lyrics_title(writer):
     assert writer.write(WORDS, keep=song, lines=[1], seed=1).title == "Old"
 
 
+def test_a_kept_song_credits_the_lyricist_of_the_words_that_it_has(writer):
+    song = replace(tiny.walk(WORDS), metadata={"lyricist": "Old", "copyright": "1900"})
+    words = "\n".join(" ".join(["la"] * len(line.syllables)) for line in song.lines)
+    lyrics = {"Old": WORDS, None: words, "New": f"Words by New\n\n{words}"}
+    for lyricist, text in lyrics.items():
+        metadata = writer.write(text, keep=song, lines=[1], language="en", seed=1).metadata
+        assert (metadata.get("lyricist"), metadata["copyright"]) == (lyricist, "1900")
+
+
 def test_a_line_that_cannot_be_slower_says_why(writer, caplog):
     song = tiny.walk(WORDS, lines=3)
     for number, syllable in enumerate(song.syllables):
