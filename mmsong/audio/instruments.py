@@ -6,7 +6,6 @@ import struct
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib.resources import files
-from pathlib import Path
 
 import midirenderer
 import mido
@@ -17,6 +16,7 @@ from mmsong.audio.clock import seconds
 from mmsong.audio.soundfont import DRUM_BANK, Preset, SoundFont
 from mmsong.audio.speaker import Samples
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.song import Note, Song
 
 RATE = 48000
@@ -67,7 +67,7 @@ def play(song: Song, soundfont: str | os.PathLike[str] | None = None) -> Samples
     pitched = [preset for preset in parts if preset[0] != DRUM_BANK]
     length = song.seconds(song.end) + _RING
     total = np.zeros((round(length * RATE), 2), np.float32)
-    source = Path(soundfont).expanduser() if soundfont else files(__package__) / "instruments.sf3"
+    source = expanded(soundfont) if soundfont else files(__package__) / "instruments.sf3"
     try:
         font = SoundFont(source.read_bytes()).as_sf2({(0, 0), *parts})  # The piano plays what a font lacks.
         for first in range(0, max(len(pitched), 1), len(_CHANNELS)):  # One pass has 15 channels, and the drums.

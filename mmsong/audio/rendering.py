@@ -5,7 +5,6 @@ import os
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from mmsong.arrange import BACKINGS, add_backing
 from mmsong.audio import tone
 from mmsong.audio.speaker import RATE, Speaker
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.song import Song, validate
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def check_options(voice: str | None, backing: str | None, soundfont: str | os.Pa
     for name, value, known in (("voice", voice, VOICES), ("backing", backing, BACKINGS)):
         if value is not None and value not in known:
             raise MmsongError(f"`{name}=` cannot be {value!r}. Choose one of {', '.join(known)}.")
-    if soundfont is not None and not os.path.isfile(Path(soundfont).expanduser()):  # noqa: PTH113 - It never raises.
+    if soundfont is not None and not os.path.isfile(expanded(soundfont)):  # noqa: PTH113 - It never raises.
         raise MmsongError(f"there is no SoundFont at {soundfont}. Give `soundfont=` an .sf2 or .sf3 file.")
 
 

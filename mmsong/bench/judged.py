@@ -11,7 +11,6 @@ import random
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from mmsong.bench.options import Benchmark
@@ -19,7 +18,7 @@ from mmsong.bench.sets import TestSet
 from mmsong.bench.systems import Systems
 from mmsong.bench.tables import Measures, Table, difference, row
 from mmsong.errors import MmsongError
-from mmsong.files import write_file
+from mmsong.files import expanded, write_file
 from mmsong.formats.charset import decode
 from mmsong.metrics.ratio import Ratio
 from mmsong.song import Song
@@ -57,7 +56,7 @@ def write_sheet(systems: Systems, entries: Sequence[tuple[str, str, str, Song | 
     listed = [{"system": system, "tune": name, "lines": len(lines)} for system, name, _, lines in lyrics]
     order = list(dict.fromkeys(system for system, *_ in entries))
     key = {"sheet": code, "about": about, "models": systems.models, "systems": order, "lyrics": listed}
-    sheet = Path(str(systems.options.sheet)).expanduser()
+    sheet = expanded(str(systems.options.sheet))
     write_file(systems.songs_folder / "key.json", json.dumps(key, indent=1).encode(), force=True)
     write_file(sheet, f"Sheet {code}\n\n{_INSTRUCTIONS}{body}".encode(), force=systems.options.force)
     logger.info("wrote %s for the judge. Keep %s from them", sheet, systems.songs_folder)
@@ -67,7 +66,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> tuple[dict[str, Any], s
     """Read the key and the marked sheet, and check that they belong together."""
     if not systems.options.marks:
         raise MmsongError("there is no sheet to score. Give marks= a marked one, which sheet= writes.")
-    marks, folder = Path(systems.options.marks).expanduser(), systems.songs_folder.parent
+    marks, folder = expanded(systems.options.marks), systems.songs_folder.parent
     keys = {path: json.loads(path.read_bytes()) for path in sorted(folder.glob("*/key.json"))}
     if not keys:
         raise MmsongError(f"{folder}: there is no key. Give the same out= as the run that wrote the sheet.")

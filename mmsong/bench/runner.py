@@ -16,6 +16,7 @@ from mmsong.bench.results import Result, hardware
 from mmsong.bench.sets import load_sets
 from mmsong.bench.systems import Systems
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ _PATHS = "data model lyric_model adapter twin paper paper_twin tuned outputs she
 def run(name: str, words: Sequence[str] = ()) -> Result | None:
     """Run a benchmark with options such as `size=full`, and write its result. An export returns None."""
     name, options = meant(name, words), parse(name, words)
-    systems, out = Systems(name, options), Path(options.out).expanduser()
+    systems, out = Systems(name, options), expanded(options.out)
     _check_places(systems, out)
     module = import_module(f"mmsong.bench.{name}")
     sets = load_sets(module.BENCHMARK, options, systems.notes)
@@ -62,9 +63,9 @@ def run(name: str, words: Sequence[str] = ()) -> Result | None:
 def _check_places(systems: Systems, out: Path) -> None:
     """Refuse, before any work is done, what would stop the run at its end."""
     options, name = systems.options, systems.benchmark
-    if options.outputs and not Path(options.outputs).expanduser().is_dir():
+    if options.outputs and not expanded(options.outputs).is_dir():
         raise MmsongError(f"{options.outputs}: there is no such folder of outputs. Check the path.")
-    folder = Path(options.export).expanduser() if options.export else out
+    folder = expanded(options.export) if options.export else out
     if file := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise MmsongError(f"{file}: this is a file. Give a folder to write in.")
     if options.export:
@@ -72,7 +73,7 @@ def _check_places(systems: Systems, out: Path) -> None:
     else:
         written = [out / f"{name}.md", out / f"{name}.json", *out.glob(f"{name}-*.png")]
         written += [systems.songs_folder] * (systems.generating or name == "topics")
-        written += [Path(options.sheet).expanduser()] if options.sheet else []
+        written += [expanded(options.sheet)] if options.sheet else []
     if not options.force and (there := next((path for path in written if path.exists()), None)):
         raise MmsongError(f"{there}: it exists. Choose another folder, or replace it with force=true.")
 

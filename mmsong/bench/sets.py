@@ -12,6 +12,7 @@ from mmsong.bench import songs
 from mmsong.bench.options import Benchmark, Options, Recipe
 from mmsong.corpora.splits import id_hash
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.metrics.comparison import song_files
 from mmsong.song import Line, Song
 from mmsong.song.key import find_key
@@ -87,7 +88,7 @@ def load_sets(benchmark: Benchmark, options: Options, notes: list[str]) -> list[
     """Return the benchmark's sets that have songs, and add a note on each thing that had to be left out."""
     if not benchmark.sets:
         return []
-    folder = Path(options.data).expanduser() if options.data else None
+    folder = expanded(options.data) if options.data else None
     if folder and not folder.is_dir():
         raise MmsongError(f"{folder}: there is no such folder. Give prepared data, or a folder of songs.")
     languages = (options.language,) if "language" in benchmark.keys else None

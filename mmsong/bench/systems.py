@@ -20,7 +20,7 @@ from mmsong.bench.sets import TestSet
 from mmsong.bench.songs import seed_of
 from mmsong.bench.tables import Measures, Scores
 from mmsong.errors import MmsongError
-from mmsong.files import write_file
+from mmsong.files import expanded, write_file
 from mmsong.formats.charset import decode
 from mmsong.generation import fingerprint
 from mmsong.lyrics import LyricWriter
@@ -80,7 +80,7 @@ class Systems:
         writer = kind.from_pretrained(source, self.options.device, adapter=adapter)
         model = writer.model if head == "melody" else writer.model_for(self.options.language)
         getattr(model, "lm", None)  # A language model that cannot be fetched must stop the run, not fail each song.
-        name = "shipped" if source is None else "a local folder" if Path(source).expanduser().is_dir() else source
+        name = "shipped" if source is None else "a local folder" if expanded(source).is_dir() else source
         name = "an adapter's base" if adapter else name
         self.models[label] = {"name": name, "sha256": fingerprint(model.name_or_path), "device": str(model.device)}
         return writer
@@ -101,7 +101,7 @@ class Systems:
     @property
     def songs_folder(self) -> Path:
         """Where the models' answers are saved."""
-        return Path(self.options.out).expanduser() / "songs" / self.benchmark
+        return expanded(self.options.out) / "songs" / self.benchmark
 
     def seed(self, *parts: object) -> int:
         """Return a seed for one song, or for one use of it."""
@@ -119,7 +119,7 @@ class Systems:
         if self.options.export:
             self.export(f"inputs/{place}", {name: x.inputs for name, x in questions.items() if x})
             return {}
-        if self.options.outputs and not (Path(self.options.outputs).expanduser() / place).is_dir():
+        if self.options.outputs and not (expanded(self.options.outputs) / place).is_dir():
             self.notes.append(f"The outputs have no folder `{place}`, so that row is left out.")
             return {}
         logger.info("%s: %d to do", place, len(questions))
@@ -129,7 +129,7 @@ class Systems:
             if question is None:
                 self.fail(f"{place}/{name}", "no input", "it has no input")
             elif not self.generating:
-                answers[name] = self.read(f"{place}/{name}", question, Path(str(self.options.outputs)).expanduser())
+                answers[name] = self.read(f"{place}/{name}", question, expanded(str(self.options.outputs)))
             else:
                 answers[name] = self._generate(f"{place}/{name}", question, self.writer(question.writer))
         return answers
@@ -203,7 +203,7 @@ class Systems:
         """Write each song's files, keyed by their extensions, into a folder of the export."""
         for name, items in files.items():
             for ending, item in items.items():
-                path = Path(f"{self.options.export}/{place}/{name}{ending}").expanduser()
+                path = expanded(f"{self.options.export}/{place}/{name}{ending}")
                 if isinstance(item, Song):
                     item.save(path, force=self.options.force)
                 else:

@@ -19,6 +19,7 @@ from mmsong.bench.sets import TestSet, sources
 from mmsong.bench.systems import Question, Systems
 from mmsong.bench.tables import Measures, Table, row
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.lyrics import rhyme
 from mmsong.metrics import lyrics, stress, tones
 from mmsong.metrics.ratio import Ratio
@@ -62,7 +63,7 @@ def gather(systems: Systems, sets: Sequence[TestSet]) -> dict[str, Songs]:
         question = lyric_question(test.references[name], options.seed + 1, about=topic, language=options.language)
         questions[name] = replace(question, inputs={**question.inputs, ".topic.txt": f"{topic}\n"})
     ours, others = Path(options.outputs).resolve().name if options.outputs else "mmsong", dict[str, Songs]()
-    for folder in (Path(x).expanduser() for x in options.others or ()):
+    for folder in (expanded(x) for x in options.others or ()):
         if not (folder / test.name / _ROW).is_dir():
             raise MmsongError(f"{folder}: it has no folder {test.name}/{_ROW}. Lay it out as export= does its inputs.")
         if (label := folder.resolve().name) in (*others, ours, judged.HUMAN):

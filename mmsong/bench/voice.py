@@ -150,7 +150,7 @@ def _files(song: Song, systems: Systems) -> Table:
         rows.append(Row(extension, "system", cells))
     note = (
         f"A song of {length:.0f} seconds and {len(song.syllables)} syllables, harmonised and sung over a band. The "
-        "time is CPU time on one thread, and includes loading the voice."
+        "time is the CPU time of all threads, and includes loading the voice."
     )
     columns = {"seconds": "CPU seconds", "share": "Share of its length", "opens": "ffmpeg decodes it"}
     return Table("files", "Writing a three-minute song", note, columns, rows)

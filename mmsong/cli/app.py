@@ -63,3 +63,7 @@ def main() -> None:
         app(prog_name="mmsong")
     except MmsongError as error:
         sys.exit(f"mmsong: {escape_controls(with_flags(str(error), app))}")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        sys.exit(f"mmsong: {escape_controls(str(error.filename))}: cannot be used ({error.strerror}). Check the path.")

@@ -1,5 +1,6 @@
 """`mmsong melody`."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,8 +60,8 @@ def melody(
     read = partial(formats.read, encoding=reading["encoding"], language=language)
     read_song = partial(read, **reading)
     over = Path(chords) if chords and Path(chords).suffix.lower() in formats.READERS else None
-    others = [path.resolve() for path in (like, features, keep, continue_from, over) if path]
-    lyrics = read(source) if others and source.resolve() not in others else read_song(source)
+    others = [os.path.realpath(path) for path in (like, features, keep, continue_from, over) if path]
+    lyrics = read(source) if others and os.path.realpath(source) not in others else read_song(source)
     if not lyrics.has_words:
         raise MmsongError(f"{source}: there are no words in it. Give a lyric, or use `mmsong lyrics` to write one.")
 

@@ -20,7 +20,7 @@ from mmsong.corpora.report import Report
 from mmsong.corpora.sources import fetch, opened, scratch
 from mmsong.corpora.splits import Member
 from mmsong.errors import MmsongError
-from mmsong.files import write_file
+from mmsong.files import expanded, write_file
 from mmsong.formats import READERS
 
 logger = logging.getLogger(__name__)
@@ -54,9 +54,9 @@ def prepare(
         _check_free(folder, corpus.name, force)
         if source is None and Path(what).is_dir() and Path(what).resolve() != corpus.folder:
             logger.warning("%s means the public corpus. For your folder of that name, write ./%s.", what, what)
-        origin = fetch(corpus) if source is None else Path(source).expanduser()
+        origin = fetch(corpus) if source is None else expanded(source)
     else:
-        origin = Path(what).expanduser()
+        origin = expanded(what)
         if not origin.is_dir():
             raise MmsongError(f"{what}: this is neither a folder nor a corpus ({', '.join(NAMES)}). Check the name.")
         if source is not None:
@@ -69,7 +69,7 @@ def prepare(
             cure = "Give the top folder of its repository." if corpus.name in NAMES else "Give a folder of songs."
             raise MmsongError(f"{origin}: it holds no files to read for {corpus.name}. {cure}")
         songs = [name for name in files if Path(name).suffix.lower() in READERS]
-        labels = {} if manifest is None else read_manifest(Path(manifest).expanduser(), songs)
+        labels = {} if manifest is None else read_manifest(expanded(manifest), songs)
         report = Report(corpus.name, str(origin.resolve()))
         _write(_read_all(corpus, root.absolute(), files, labels, jobs), labels, report, folder)
     return report
@@ -83,7 +83,7 @@ def prepare_all(
     `source` is a folder with a clone or an archive for each, named after it; a corpus that it lacks is left out,
     apart from the songbook. One that fails does not stop the others, and is named in an error at the end.
     """
-    copies = {} if source is None else _copies(Path(source).expanduser())
+    copies = {} if source is None else _copies(expanded(source))
     failed = []
     for name in NAMES:
         if name in store.prepared(output) and not force:

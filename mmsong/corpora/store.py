@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from mmsong.corpora.base import SPLITS, Record
 from mmsong.corpora.registry import NAMES
 from mmsong.errors import MmsongError
-from mmsong.files import data_home
+from mmsong.files import data_home, expanded
 from mmsong.languages.base import Prosody
 from mmsong.song import Song
 from mmsong.song.serial import from_dict, to_dict
@@ -43,7 +43,7 @@ Folder = str | os.PathLike[str] | None
 
 def resolve(folder: Folder) -> Path:
     """Return the folder of prepared data: the one given, else `prepared` in the data home."""
-    return data_home() / "prepared" if folder is None else Path(folder).expanduser()
+    return data_home() / "prepared" if folder is None else expanded(folder)
 
 
 def prepared(folder: Folder = None) -> list[str]:

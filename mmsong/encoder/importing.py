@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 from torch import Tensor
 
@@ -11,6 +10,7 @@ from mmsong.encoder.model import MaskedMusicModel
 from mmsong.encoder.network import FIELDS
 from mmsong.encoder.pickles import read_tensors
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.tokenizers.octuple import PAD, VOCABULARY_SIZE
 
 _HEAD_SIZE = 64
@@ -29,7 +29,7 @@ _CURE = "Give a file such as checkpoint_last_musicbert_small.pt."
 def import_musicbert(checkpoint: str | os.PathLike[str]) -> MaskedMusicModel:
     """Load a fairseq checkpoint of any MusicBERT size. A fine-tuned one's classification heads are left out."""
     try:
-        theirs = read_tensors(Path(checkpoint).expanduser(), "model")
+        theirs = read_tensors(expanded(checkpoint), "model")
     except OSError as error:
         raise MmsongError(f"{checkpoint}: cannot be read ({error.strerror}). Check the path.") from error
     except Exception as error:  # A damaged pickle can raise nearly anything.

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.generation.hub import SHIPPED, Source
 
 FORMAT_VERSION = 1
@@ -46,7 +47,7 @@ class Adapter:
     @classmethod
     def read(cls, source: Source, head: str | None = None) -> Self:
         """Read the adapter in a folder. With `head`, an adapter for the other head is refused."""
-        folder = Path(source).expanduser()
+        folder = expanded(source)
         try:
             stored = json.loads((folder / FILE).read_bytes())
             if (version := stored["format_version"]) != FORMAT_VERSION:

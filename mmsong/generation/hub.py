@@ -11,6 +11,7 @@ from typing import Any, TypedDict, Unpack
 
 from mmsong.downloads import watched
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def find(source: Source, needed: Sequence[str], optional: Sequence[str] = (), **
 
     The hub is asked only if the cache lacks a file, or with `force_download`. A mistyped path is not sent to it.
     """
-    name, path, subfolder = str(source), Path(source).expanduser(), hub.get("subfolder") or ""
+    name, path, subfolder = str(source), expanded(source), hub.get("subfolder") or ""
     if (path / subfolder).is_dir():
         return path / subfolder
     local = not isinstance(source, str) or path.exists() or (path.parent != Path() and path.parent.exists())

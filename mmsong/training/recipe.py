@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from mmsong.errors import MmsongError
-from mmsong.files import write_file
+from mmsong.files import expanded, write_file
 from mmsong.settings import build, convert, override
 
 RECIPES = next(folder for top in Path(__file__).parents[1:3] if (folder := top / "recipes").is_dir())
@@ -146,7 +146,7 @@ def copy_recipe(name: str | Path, path: Path, overrides: Sequence[str] = (), *, 
 
 
 def _path(name: str | Path, *, shipped: bool = False) -> Path:
-    path = Path(name).expanduser() if Path(name).suffix in _SUFFIXES and not shipped else RECIPES / f"{name}.yaml"
+    path = expanded(name) if Path(name).suffix in _SUFFIXES and not shipped else RECIPES / f"{name}.yaml"
     if not path.is_file():
         raise MmsongError(f"there is no recipe {name}. Give a .yaml file, or one of {', '.join(list_recipes())}.")
     return path

@@ -14,6 +14,7 @@ from accelerate.utils import broadcast_object_list
 from transformers import set_seed
 
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.training.budget import Budget
 from mmsong.training.examples import sizes
 from mmsong.training.folder import checkpoint, claim, drop_leftovers, latest_state
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 def train(recipe: Recipe) -> dict[str, Any]:
     """Run a recipe, or resume it if its output folder holds the same run. The first process gets the report."""
-    folder, world = Path(recipe.output).expanduser(), PartialState(cpu=device_of(recipe).type == "cpu")
+    folder, world = expanded(recipe.output), PartialState(cpu=device_of(recipe).type == "cpu")
     first = world.is_main_process
     with ExitStack() as stack:
         stack.callback(world.destroy_process_group)

@@ -17,7 +17,7 @@ from filelock import FileLock
 from mmsong import corpora
 from mmsong.corpora.base import Record
 from mmsong.errors import MmsongError
-from mmsong.files import data_home
+from mmsong.files import data_home, expanded
 from mmsong.generation import ModelConfig
 from mmsong.modeling.devices import has_bf16, pick_device
 from mmsong.settings import check_keys, convert
@@ -136,7 +136,7 @@ class Task(ABC, Generic[T]):
 
     def store(self, examples: Iterable[Example[U]]) -> Stored[U]:
         """Spill examples to the run's disk as they come. Each is pickled alone, so keep a whole song out of it."""
-        output = Path(self.recipe.output).expanduser().absolute()
+        output = expanded(self.recipe.output).absolute()
         return Stored(examples, next(path for path in (output, *output.parents) if path.is_dir()))
 
     def config(self, kind: type[C]) -> C:

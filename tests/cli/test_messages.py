@@ -25,3 +25,13 @@ def test_a_notice_is_shown_once():
     once = Once()
     records = [logging.makeLogRecord({"msg": "seed %d", "args": (seed,)}) for seed in (1, 2, 1)]
     assert [once.filter(record) for record in records] == [True, True, False]
+
+
+@pytest.mark.parametrize("flag", ["--model", "--adapter", "--soundfont", "--like"])
+@pytest.mark.parametrize("name", ["x" * 300 + ".mid", "loop.mid", "~no such user.mid"], ids=["long", "loop", "tilde"])
+def test_a_path_that_the_system_refuses_gets_a_message(cli, tmp_path, monkeypatch, flag, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loop.mid").symlink_to("loop.mid")
+    (tmp_path / "words.txt").write_text("The river keeps the moon\n")
+    result = cli("melody", "words.txt", flag, f"./{name}" if name == "loop.mid" else name, "-o", "out.wav")
+    assert result.code == 1 and name in result.err
