@@ -61,7 +61,7 @@ def read_groups(folder: Path) -> list[list[Item]]:
         split = "test" if x.corpus in TEST_ONLY else frozen(x.corpus).get(id_hash(x.id))
         if x.corpus == "songbook":
             topics[plain(x.song.metadata["topic"])].append(len(items))
-            if x.song.language in ("de", "es"):  # They have the same topics in the same order.
+            if re.match("(de|es)/[abc]", x.id):  # These have the same topics in the same order.
                 topics[x.id.partition("/")[2]].append(len(items))
         items.append(Item(x.corpus, x.id, x.song.title or x.song.text[:24].replace("\n", " "), stratum, split))
         prints.append(fingerprint(x.song))
