@@ -127,6 +127,7 @@ class MelodyDecoding:
     unstable_section_end: float = 0.4  # any degree but the first, second, third or fifth
     off_height: float = 0.2  # each semitone between the mean pitch and the planned one, beyond `height_tolerance`
     height_tolerance: float = 1.5
+    unlike_opening: float = 0.4  # in a continuation, each interval beyond the share that its size has in the opening
     offbeat_cadence: float = 0.6  # the song's last note starts off the beat
     cadence_leap: float = 0.5  # it is reached by a leap wider than a fourth
     non_chord_tone: float = 0.6  # each prominent note outside its chord, until `chord_tone_share` of them are inside

@@ -133,7 +133,7 @@ def in_manner(plan: ResolvedPlan, opening: Song, weights: MelodyDecoding) -> Res
     planned[: len(lines), HEIGHT] = measured[:, HEIGHT] + plan.shift
     plan = replace(plan, planned=np.where(np.isnan(plan.asked), planned, plan.asked))
     if sum(sizes) >= 8:
-        plan = replace(plan, syncopation=dict.fromkeys(plan.syncopation, syncopation(opening, lines)))
+        plan = replace(plan, syncopation=dict.fromkeys(plan.syncopation, syncopation(opening, lines)), manner=lines)
     return planner.with_form(plan, weights, pace=pace, given=given)
 
 

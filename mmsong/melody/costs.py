@@ -3,6 +3,7 @@
 `song` supplies the language, metre and key. The weights are the fields of `MelodyDecoding`.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -85,6 +86,19 @@ def height_cost(line: Line, planned: float, weights: MelodyDecoding) -> float:
     """Penalise a mean pitch far from the planned one, which is NaN if there is none."""
     distance = abs(np.mean([note.pitch for note in line.notes]) - planned)
     return weights.off_height * float(np.fmax(distance - weights.height_tolerance, 0))
+
+
+def manner_cost(lines: Sequence[Line], opening: Sequence[Line], weights: MelodyDecoding) -> float:
+    """Penalise the intervals of some lines that are beyond the share that their size has in an opening, if any."""
+    if not (usual := _interval_sizes(opening)):
+        return 0.0
+    own = _interval_sizes(lines)
+    scale = own.total() / usual.total()
+    return weights.unlike_opening * sum(max(0, count - scale * usual[size]) for size, count in own.items())
+
+
+def _interval_sizes(lines: Sequence[Line]) -> Counter[int]:
+    return Counter(abs(b.pitch - a.pitch) for line in lines for a, b in pairwise(line.notes))
 
 
 def cadence_cost(line: Line, song: Song, weights: MelodyDecoding) -> float:

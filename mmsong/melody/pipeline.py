@@ -27,6 +27,8 @@ from mmsong.tokenizers.remi_aligned import TICKS_PER_QUARTER
 
 _PITCHED = np.isin(range(len(NAMES)), PITCHES)
 _BLUE_NOTES = (3, 10)
+_MANNER_LINES = 6
+"""How many of the latest new lines count when a continuation's intervals are compared with its opening's."""
 _NEXT_SYLLABLES = 2
 """How much of the following line scores a rewritten line's candidates. docs/speed.md compares it with all of it."""
 
@@ -221,12 +223,13 @@ class MelodyPipeline:
         return cost
 
     def _pitch_cost(self, request: LineRequest, line: Line) -> float:
-        index, weights = request.index, self.decoding
+        index, weights, manner = request.index, self.decoding, self.plan.manner
         return (
             costs.pitch_cost(line, self.lines, self.song, weights, ends_section=index in self.section_ends)
             + costs.tone_cost(line, self.prosody[index], self.song, weights)
             + costs.height_cost(line, self.plan.planned[index, HEIGHT], weights)
             + costs.echo_cost(line, request.surroundings, self.bar, weights)
+            + costs.manner_cost([*self.lines[len(manner) :][-_MANNER_LINES:], line], manner, weights)
             + self._chord_cost(index, line)
             + weights.third_time * max(0.0, 2 * self._likenesses(line, index)[1] - 1) ** 2
         )

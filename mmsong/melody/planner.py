@@ -15,7 +15,7 @@ from mmsong.melody.inputs import normal_shift
 from mmsong.melody.sheets import key_of_chords
 from mmsong.plans import Plan
 from mmsong.plans.terms import LEVELS, TERMS, beat_steps
-from mmsong.song import Key, Meter, Song, Tempo, pitch_name
+from mmsong.song import Key, Line, Meter, Song, Tempo, pitch_name
 
 DEFAULT_RANGE = (57, 76)
 _KEYS = {False: ("C", "D", "Eb", "F", "G"), True: ("Am", "Bm", "Cm", "Dm", "Em")}
@@ -30,7 +30,8 @@ class ResolvedPlan:
     that the user gave, and NaN elsewhere. `planned` adds the planner's own. `progressions` has the chords of the
     sections that were given some, by their first lines. `sources` names the line whose tune each should take. `spans`
     are each line's bars, or None where its rhythm decides them. Each kind of section has a pace in syllables a
-    quarter note, and a share of syllables that anticipate a beat.
+    quarter note, and a share of syllables that anticipate a beat. `manner` has the lines of an opening whose intervals
+    the song should share.
     """
 
     song: Song
@@ -46,6 +47,7 @@ class ResolvedPlan:
     ad_libs: set[int] = field(default_factory=set)
     sources: list[int | None] = field(default_factory=list)
     spans: list[int | None] = field(default_factory=list)
+    manner: list[Line] = field(default_factory=list)
 
 
 def resolve_plan(

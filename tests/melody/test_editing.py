@@ -32,6 +32,19 @@ def hummed(*beats):
     return Song(lines, ticks_per_quarter=100, meters=[Meter(3, 4)], keys=[Key.parse("D")], chords=[Chord("D6")])
 
 
+def test_a_continuation_takes_up_the_intervals_of_its_opening(writer):
+    opening = hummed(*[1] * 5, 4, *[1] * 5, 4)
+    for index, note in enumerate(opening.syllables):
+        note.notes[0] = replace(note.notes[0], pitch=62 + 7 * (index % 2))
+
+    def fifths(weight):
+        takes = writer.takes(WORDS, 4, continue_from=opening, decoding=MelodyDecoding(unlike_opening=weight), seed=0)
+        lines = [line for take in takes for line in take.lines[2:]]
+        return sum(np.count_nonzero(abs(np.diff([x.pitch for x in line.notes])) == 7) for line in lines)
+
+    assert fifths(9) > 1.5 * fifths(0)
+
+
 def test_a_wordless_opening_is_kept_and_its_phrase_takes_the_first_line(writer):
     start = hummed(1, 1, 0.5, 0.5, 1, 2, 6, 1, 1)
     song = writer.write(WORDS, continue_from=start, seed=1)
