@@ -192,9 +192,10 @@ def _measure_own(song: Song, fitted: Song) -> Measures:
     given = Counter((x.text, *x.notes) for x in fitted.syllables)
     right = [(len(x.notes) > 1, (x.text, *x.notes) in given) for x in song.syllables]
     measures = {"right": Ratio.of(ok for _, ok in right), "melismas": Ratio.of(ok for held, ok in right if held)}
-    if len(fitted.lines) != len(song.lines):
+    if len(fitted.lines) == 1 < len(song.lines):  # A rival that knows no lines.
         return measures
-    return measures | {"same": Ratio.of(a.text == b.text for a, b in zip(song.lines, fitted.lines, strict=True))}
+    texts = {line.text for line in fitted.lines}
+    return measures | {"same": Ratio.of(line.text in texts for line in song.lines)}
 
 
 def _measure_misfit(song: Song, draft: Song, fitted: Song) -> Measures:

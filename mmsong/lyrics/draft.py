@@ -11,7 +11,7 @@ from mmsong.formats.summary import escape_controls
 from mmsong.lyrics.misfits import PLAINLY_ROUGH, SURELY_ROUGH, Place, Repair, choose_words, features, laid
 from mmsong.lyrics.tune import singable
 from mmsong.song import Line, Song, Syllable
-from mmsong.song.labels import wording
+from mmsong.song.authors import credits_after
 from mmsong.song.placement import Placer
 from mmsong.song.underlay import room
 
@@ -84,10 +84,8 @@ def fit_draft(
             changes.append(Change(number, row.text, words.text, len(sung.notes) - len(place.notes)))
 
     _report(song, changes, [number for number, (_, row, _) in enumerate(places, 1) if row is None and lines is None])
-    if not (set(map(wording, tune.lines)) - {""}) & set(map(wording, song.lines)):
-        song.metadata.pop("lyricist", None)
-    song.metadata |= {name: draft.metadata[name] for name in ("lyricist",) if name in draft.metadata}
-    song.title = tune.title or draft.title
+    song.metadata = credits_after(tune, replace(song, metadata=draft.metadata))
+    song.title = draft.title or tune.title
     song.guessed = tune.guessed - {"language", "lines"} | draft.guessed & {"language"}
     return song, changes
 

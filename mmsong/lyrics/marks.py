@@ -10,13 +10,12 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from scipy import linalg
 
 from mmsong.errors import MmsongError
-from mmsong.files import check_writable, write_file
+from mmsong.files import check_writable, expanded, write_file
 from mmsong.generation import Source, adapter, pick_seed
 from mmsong.lyrics import stock
 from mmsong.lyrics.backend import TreeKVCache
@@ -73,7 +72,7 @@ def sheet(
 def read_sheet(path: Source) -> list[Choice]:
     """Read the sets of candidates in which at least two are marked. A row that starts with # is a comment."""
     try:
-        rows = Path(path).read_text("utf-8-sig").splitlines()
+        rows = expanded(path).read_text("utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
         raise MmsongError(f"{path}: the sheet cannot be read. Give a UTF-8 text file.") from error
     choices = [Choice("", [], None, {})]
@@ -100,7 +99,7 @@ def fit_ranker(marked: Source, folder: Source, device: str | None = None, *, for
 
     Return how its first picks fare on topics that were held out, beside likelihood's and a blind pick.
     """
-    folder, choices = Path(folder).expanduser(), read_sheet(marked)
+    folder, choices = expanded(folder), read_sheet(marked)
     if not folder.is_dir():
         raise MmsongError(f"{folder}: there is no such folder. Give the `model` folder of a training run.")
     check_writable(folder / RANKER_FILE, force=force)

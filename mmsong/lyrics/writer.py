@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from numpy.random import default_rng
 
 from mmsong import formats, languages
 from mmsong.errors import MmsongError
+from mmsong.files import expanded
 from mmsong.generation import HubOptions, ModelRegistry, Progress, Source, Writer, checked, load_once, pick_seed
 from mmsong.generation.sampling import check_sampling
 from mmsong.lyrics import form, scoring, topic
@@ -31,6 +31,7 @@ from mmsong.lyrics.repair import WordRepair
 from mmsong.lyrics.server import ChatServer, server_of
 from mmsong.lyrics.tune import open_with, singable, with_melismas
 from mmsong.song import Song, validate
+from mmsong.song.authors import credits_after
 
 if TYPE_CHECKING:
     from mmsong.lyrics.model import LyricModel
@@ -73,7 +74,7 @@ class LyricWriter(Writer[LyricNetwork]):
         URL of an OpenAI-compatible server, whose model `lm_model` writes instead, in any language that mmsong reads.
         """
         server = server_of(lm, lm_model)
-        if adapter and not source and Path(adapter, "config.json").expanduser().exists():
+        if adapter and not source and (expanded(adapter) / "config.json").exists():
             source, adapter = adapter, None  # On a plain language model, `lora-lyrics` gives a whole lyric model.
         writer = super().from_pretrained(source, device, adapter=adapter, **hub)
         writer.server, writer.lm = server, str(lm) if lm and not server else None
@@ -194,14 +195,12 @@ class LyricWriter(Writer[LyricNetwork]):
         song = with_melismas(singable(song)) if melisma else singable(song)
         repeats = form.echoes(song, targets or ())
         targets = sorted({*targets, *repeats, *repeats.values()}) if targets else range(len(song.lines))
+        if lines is None:
+            song.metadata = credits_after(song, Song())
         for slot in (slot for index in targets for slot in song.lines[index].syllables):
             slot.text, slot.word_end, slot.reading, slot.space_after = "", True, None, False
         song.language = language
         song.guessed.discard("language")
-        if lines is None:
-            song.metadata.pop("lyricist", None)
-            if author := song.metadata.pop("writer", None):  # Of the words and the music.
-                song.metadata.setdefault("composer", author)
         shaped = form.with_refrain(song)
         repeats = repeats if lines else form.repeats(shaped)
         open_with([song.lines[index] for index in targets], start or "", language)

@@ -65,6 +65,13 @@ def test_lines_that_the_draft_does_not_reach_keep_their_words_and_their_credit(t
     assert song.metadata == fitted(song, WORDS)[0].metadata == {"lyricist": "old"}
 
 
+def test_a_new_draft_brings_its_title_and_leaves_the_old_writer_only_the_music(tune):
+    song = replace(tune(*WORDS.splitlines()), title="Old", metadata={"writer": "old"})
+    again, _ = fitted(song, "[Title: New]\n" + WORDS.replace("i", "a"))
+    assert (again.title, again.metadata) == ("New", {"composer": "old"})
+    assert fitted(song, WORDS)[0].title == "Old"
+
+
 @pytest.mark.parametrize(
     ("words", "options", "message"),
     [

@@ -20,6 +20,7 @@ from mmsong.bench.speed import calls, gpu, pairs
 from mmsong.bench.speed.pairs import Pair
 from mmsong.bench.systems import Systems, hushed
 from mmsong.bench.tables import Cell, Row, Table
+from mmsong.files import expanded
 from mmsong.modeling.quantization import weight_limit
 
 logger = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ def tabulate(systems: Systems, sets: Sequence[TestSet], found: list[Table]) -> l
 
 def _earlier(systems: Systems) -> list[Table]:
     """Read the tables that a run of some parts adds to: those of this size, seed, version, machine and models."""
-    options, path = systems.options, Path(systems.options.out, "speed.json").expanduser()
+    options, path = systems.options, expanded(systems.options.out) / "speed.json"
     if not (options.rows and path.exists()):
         return []
     old = json.loads(path.read_bytes())
