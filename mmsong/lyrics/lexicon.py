@@ -203,7 +203,7 @@ class Vocabulary:
         """Split words into syllables, with a comma after word n (from 1) for each n in `commas`."""
         syllables: list[Syllable] = []
         for count, number in enumerate(numbers, 1):
-            *head, last = self.entries[number].syllables.split("|")
+            *head, last = self._cut(self.entries[number])
             own = [*(Syllable(text, word_end=False) for text in head), Syllable(last + "," * (count in commas))]
             if self.elided(numbers[: count - 1])[number]:
                 own[0].text = syllables.pop().text + ELISION + own[0].text
@@ -211,6 +211,11 @@ class Vocabulary:
         if first:
             syllables[0].text = capital(syllables[0].text)
         return syllables
+
+    def _cut(self, entry: Entry) -> list[str]:
+        """Cut a word as the language's rules now do, which may be better than when the lexicon was stored."""
+        now = [syllable.text for syllable in self.language.split(entry.text)] if entry.length > 1 else []
+        return now if len(now) == entry.length and "".join(now) == entry.text else entry.syllables.split("|")
 
 
 def _spelt(entries: list[Entry], tokenizer: LyricTokenizer) -> tuple[list[Entry], list[list[int]], list[list[int]]]:

@@ -13,7 +13,7 @@ from mmsong.lyrics.constraints import Constraints
 from mmsong.lyrics.costs import LineCosts
 from mmsong.lyrics.decoding import Decoder
 from mmsong.lyrics.inputs import Passage, phrases
-from mmsong.lyrics.lexicon import Vocabulary
+from mmsong.lyrics.lexicon import Entry, Vocabulary
 from mmsong.lyrics.topic import new_words, word_costs
 from mmsong.song import Line, Note, Song, Source, Syllable, Track, validate
 
@@ -232,3 +232,10 @@ def test_a_word_of_the_topic_can_be_written_though_the_model_never_saw_it(writer
     for topic, word in (("a night in KALAMAZOO", "Kalamazoo"), ("The Old Accordion", "accordion")):
         assert word in [entry.text for entry in new_words(writer._backend("en")[1], topic)]
     assert "shit" not in writer.write(tune(7), about="shit", decoding=eager, seed=0).text.lower()
+
+
+def test_a_word_is_cut_by_the_languages_rules_and_not_as_its_lexicon_stored_it(writer):
+    model, stale = writer.model, Entry("outs|ide", 1, 0, "", False, 0, 0, ["pop"])
+    vocabulary = Vocabulary(replace(model.lexicon, entries=[*model.lexicon.entries, stale]), model.tokenizer)
+    syllables = vocabulary.syllables_of((vocabulary.number["outside"],), (), first=False)
+    assert [syllable.text for syllable in syllables] == ["out", "side"]
