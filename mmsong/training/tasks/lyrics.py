@@ -52,7 +52,6 @@ class Settings:
     most_songs: dict[str, int] = field(default_factory=dict)
     marks: str | None = None
     marked_lines: int = 4
-    ranking: float = 1.0
     preference: float = 0.0
     word_songs: int = 2
     opening_only: bool = False
@@ -62,8 +61,10 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.text_only <= 1 - self.uncued <= 1 or min(self.validation_tokens, self.report_tokens) < 1:
             raise MmsongError("task.text_only and task.uncued must sum to 0 to 1, and the counts of tokens be above 0.")
-        if self.marks and not (self.uncued > 0 and self.marked_lines > 0 and self.ranking > 0 <= self.preference):
-            raise MmsongError("task.marks needs task.uncued, task.marked_lines and task.ranking above 0.")
+        if self.marks and not (self.uncued > 0 and self.marked_lines > 0 and self.preference >= 0):
+            raise MmsongError(
+                "task.marks needs task.uncued and task.marked_lines above 0, and no task.preference below 0."
+            )
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class LyricTask(Task[Item]):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.settings = build(self.settings_class, recipe.task, "task.")
-        choices = read_sheet(Path(self.settings.marks).expanduser()) if self.settings.marks else []
+        choices = read_sheet(self.settings.marks) if self.settings.marks else []
         self.census = self._prepare()
         self.library = TuneLibrary(self._lent_phrases(), self.head.config.language)
         self.used = {*range(_COMMONEST_TOKENS), *np.flatnonzero(self.head.lexicon.classes).tolist()}
@@ -96,8 +97,7 @@ class LyricTask(Task[Item]):
             raise MmsongError("the training and validation splits both need words that fit their notes. Add songs.")
         self.learner: MarkLearner | None = None
         if choices:
-            weights = self.settings.ranking, self.settings.preference
-            self.model = self.learner = MarkLearner(self.model, self.head, choices, *weights)
+            self.model = self.learner = MarkLearner(self.model, self.head, choices, self.settings.preference)
             self.used |= self.learner.tokens()
         self.head.prepare_training(self.used, bf16=self.bf16)
         if self.bf16 and device_of(recipe).type == "cpu":

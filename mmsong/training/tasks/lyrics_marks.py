@@ -35,13 +35,11 @@ class Fork:
 
 
 class MarkLearner(nn.Module):
-    """Wraps `model`, which is `head` or holds it, and adds a ranker. `ranking` and `preference` weigh the losses."""
+    """Wraps `model`, which is `head` or holds it, and adds a ranker. `preference` weighs that loss."""
 
-    def __init__(
-        self, model: nn.Module, head: LyricModel, choices: Sequence[Choice], ranking: float, preference: float
-    ) -> None:
+    def __init__(self, model: nn.Module, head: LyricModel, choices: Sequence[Choice], preference: float) -> None:
         super().__init__()
-        self.model, self.ranking, self.preference = model, ranking, preference
+        self.model, self.preference = model, preference
         vars(self)["head"] = head  # Setting the attribute would list its weights twice.
         self.head: LyricModel
         forks = [self._fork(choice) for choice in choices]
@@ -94,7 +92,7 @@ class MarkLearner(nn.Module):
         rivals = fork[:, None] == fork
         errors = self._marks(readings[: len(mark)]) - mark
         errors = errors - (1 - BETWEEN_LINES) * (errors * rivals).sum(1) / rivals.sum(1)
-        loss = loss + self.ranking * errors.square().mean()
+        loss = loss + errors.square().mean()
         if self.preference:
             nats = torch.stack([reading.log_probs.sum() for reading in readings[len(mark) :]])
             better = rivals & (mark[:, None] > mark)
