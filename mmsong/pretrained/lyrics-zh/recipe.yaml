@@ -40,10 +40,15 @@ model:
     poor_mark: 0.55
     poor_rhyme: 0.45
     missed_rhyme: 4.0
-    tones: [0, 0.2]
+    tones:
+    - 0
+    - 0.2
     topic_pair: 1.0
     topic_lift: 0.35
-    word_twice: [2, 1, 1]
+    word_twice:
+    - 2
+    - 1
+    - 1
     recent_word: 0.8
     stock_phrase: 0.4
 task:
@@ -55,21 +60,21 @@ task:
     songci: 150
   text_only: 0.05
   uncued: 0.15
-  validation_tokens: 2000
-  report_tokens: 2500
+  validation_tokens: 6000
+  report_tokens: 6000
 train:
-  steps: 850
-  minutes: 11.0
-  batch_tokens: 256
+  steps: 400
+  minutes: 4.0
+  batch_tokens: 3072
   batches: 1
   optimizer: adamw
   device: auto
   precision: auto
   learning_rate: 0.001
   final_rate: 0.05
-  warmup_steps: 12
+  warmup_steps: 15
   weight_decay: 0.0
   adam_beta2: 0.98
   max_grad_norm: 1.0
-  evaluations: 2
+  evaluations: 1
   seed: 0

@@ -29,6 +29,12 @@ model:
     prechorus: Pre
     chorus: Chorus
     bridge: Bridge
+  decoding:
+    candidates: 32
+    rhyme_candidates: 64
+    reranked: 14
+    poor_mark: 0.7
+    poor_rhyme: 0.62
 task:
   tunes:
   - pop909-structure
@@ -42,21 +48,24 @@ task:
     freehymns: 200
   text_only: 0.05
   uncued: 0.15
-  validation_tokens: 1000
-  report_tokens: 1500
+  validation_tokens: 6000
+  report_tokens: 6000
+  marks: marks/en.txt
+  marked_lines: 8
+  preference: 0.2
 train:
-  steps: 600
-  minutes: 25.5
-  batch_tokens: 384
+  steps: 480
+  minutes: 4.0
+  batch_tokens: 4096
   batches: 1
   optimizer: adamw
   device: auto
   precision: auto
   learning_rate: 0.0012
   final_rate: 0.05
-  warmup_steps: 12
+  warmup_steps: 15
   weight_decay: 0.0
   adam_beta2: 0.98
   max_grad_norm: 1.0
-  evaluations: 2
+  evaluations: 1
   seed: 0
