@@ -18,7 +18,7 @@ from mmsong.song import Note, Song
 _OPENING_LINES, _RUN = 2, 3
 _LABELS = {"continued": "Given the opening's bare tune", "fresh": "Rival: a fresh tune in the same key and metre"}
 _SETS = {
-    "pop": Recipe(("cocopops",), 30, 8, tuple(_LABELS), ("en",), quick=(6, 6)),
+    "pop": Recipe(("cocopops",), 100, 8, tuple(_LABELS), ("en",), quick=(6, 6)),
     "older": Recipe(("openewld", "pg-scores", "freehymns"), 30, 6, tuple(_LABELS), ("en",), quick=(6, 6)),
 }
 BENCHMARK = Benchmark(tuple(_LABELS), _SETS, ("decoding",))
