@@ -116,8 +116,13 @@ class LyricDecoding:
     pause: float = 1.5
     next_line: float = 0.5
     """The weight of the log-likelihood of the line after, if that has its words already."""
+    finalists: int = 4
+    """How many of the best lines are read with that line after them."""
     rounds: int = 2
-    """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`."""
+    """The most times that a line is sampled, while the best has under `poor_mark`, or under `poor_ending`.
+
+    A rewritten line before a kept one is sampled once, unless the user gave the rhyme scheme.
+    """
     poor_mark: float = 0.6
     poor_ending: float = -9.5
     last_resort: float = 40.0

@@ -1,6 +1,6 @@
 """The search for one line: hypotheses are sampled a token at a time under the constraints, and then reranked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -38,23 +38,28 @@ class Decoder:
         return cast(Ranker, self.model.ranker).marks(self.reader.read_plainly(passage, self._rows(lines)))
 
     def search(
-        self, passage: Passage, constraints: Constraints, count: int, following: Sequence[EncodedLine] = ()
+        self, passage: Passage, constraints: Constraints, count: int, rounds: int, following: Sequence[EncodedLine]
     ) -> list[Hypothesis]:
         """Return ways to finish the passage's last line, best first.
 
-        Each round samples `count` hypotheses. They must also lead into the `following` lines.
+        Each of at most `rounds` rounds samples `count` hypotheses. The best few are also scored by how they lead into
+        the `following` lines.
         """
         decoding, found = self.decoding, dict[tuple[int, ...], tuple[Hypothesis, bool]]()
         rank = self._rank_by_marks if self.is_ranked else self._rank_by_likelihood
-        for _ in range(decoding.rounds):
+        for _ in range(rounds):
             new = {x.words: x for x in self.sample(passage, constraints, count) if x.words not in found}
             if lines := list(new.values())[: decoding.reranked]:
-                leads = self._leads(passage, lines, following)
-                for (line, good), lead in zip(rank(passage, lines), leads, strict=True):
-                    found[line.words] = replace(line, score=line.score + decoding.next_line * lead - line.cost), good
+                for line, good in rank(passage, lines):
+                    found[line.words] = replace(line, score=line.score - line.cost), good
             if max(found.values(), key=lambda x: x[0].score)[1] or not decoding.temperature:
                 break
-        return sorted((line for line, _ in found.values()), key=lambda line: -line.score)
+        lines = _best_first(line for line, _ in found.values())
+        leads = self._leads(passage, lines[: decoding.finalists], following)
+        leads += [min(leads)] * (len(lines) - len(leads))
+        return _best_first(
+            replace(line, score=line.score + decoding.next_line * lead) for line, lead in zip(lines, leads, strict=True)
+        )
 
     def sample(self, passage: Passage, constraints: Constraints, count: int) -> list[Hypothesis]:
         """Sample whole lines, best first. One that falls far behind is replaced by a copy of a better one."""
@@ -74,7 +79,7 @@ class Decoder:
             ]
             finished += [line for _, line in grown if line.slot == slots]
             if not (live := self._resample([(row, line) for row, line in grown if line.slot < slots])):
-                return sorted(finished, key=lambda line: -line.score)
+                return _best_first(finished)
             branches = list(dict.fromkeys(live))
             rows, lines = [branches.index(x) for x in live], [line for _, line in branches]
             ids = [self.vocabulary.tokens[list(line.ids)].tolist() for line in lines]
@@ -120,3 +125,7 @@ class Decoder:
         standings = [line.score + self.decoding.nats_per_slot * line.slot for _, line in live]
         ranked = [i for i in np.argsort(standings)[::-1] if standings[i] >= max(standings) - self.decoding.max_lag]
         return [live[ranked[place % len(ranked)]] for place in range(len(live))]
+
+
+def _best_first(lines: Iterable[Hypothesis]) -> list[Hypothesis]:
+    return sorted(lines, key=lambda line: -line.score)

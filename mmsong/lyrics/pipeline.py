@@ -143,7 +143,9 @@ class LyricPipeline:
             if clause.text
         ]
         count = decoding.rhyme_candidates if closing else decoding.candidates
-        found = self.decoder.search(self._passage(number, self.clauses[number].text), constraints, count, following)
+        rounds = 1 if following and not self.request.scheme else decoding.rounds
+        passage = self._passage(number, self.clauses[number].text)
+        found = self.decoder.search(passage, constraints, count, rounds, following)
         options = [
             Candidate(Line(given + vocabulary.syllables_of(x.words, x.commas, first=not given)), x) for x in found
         ]

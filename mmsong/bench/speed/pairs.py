@@ -128,7 +128,7 @@ def rewrite(systems: Systems, size: Size) -> Iterator[Pair]:
     write = partial(studio.write, seed=systems.options.seed)
     tune = write("melody", words)
     write("words", tune, 1)
-    lines = range(1, size.lyric + 1, size.lyric // 4 + 1)  # One in each section, and in each place of a section.
+    lines = range(1, size.lyric + 1)
     for name, kind, whole, rounds in (("tune", "melody", words, size.rounds), ("words", "words", tune, 1)):
         calls = [partial(write, kind, whole), *(partial(write, kind, tune, line) for line in lines)]
         against, *times = in_turn(rounds, *(partial(seconds, call) for call in calls))
