@@ -45,7 +45,7 @@ def test_rockcorpus_gets_lengths_lines_sections_and_its_words_mended(tmp_path):
         ("verse", "nobody's runnin' home"),
         ("chorus", "I'm not here for long"),
     ]
-    assert [x.text for x in song.syllables[:3]] == ["no", "bo", "dy's"]
+    assert [x.text for x in song.syllables[:3]] == ["no", "bod", "y's"]
     assert song.chords == [Chord("Am"), Chord("G/B", 1920), Chord("Am", 3840)]
     assert [(x.onset, x.duration) for x in song.notes[4:8]] == [(960, 240), (1200, 1200), (3360, 240), (3600, 240)]
 
