@@ -19,7 +19,6 @@ from mmsong.bench.speed.timing import bandwidth, busy_neighbour, in_turn, proces
 from mmsong.bench.systems import Systems
 from mmsong.formats import text
 from mmsong.lyrics.base_lm import fetch
-from mmsong.lyrics.config import LyricDecoding
 from mmsong.melody import MelodyModel, MelodyWriter
 from mmsong.melody.inputs import examples
 from mmsong.modeling.folder import quiet
@@ -182,7 +181,7 @@ def lyrics(systems: Systems, size: Size) -> Iterator[Pair]:
         return seconds(write) / (writer.decoded - before)
 
     write()
-    count = LyricDecoding().candidates
+    count = writer.model.config.preset("default").candidates
     baselines.generate(plain, count, 2)
     time, against = in_turn(size.rounds, ours, partial(baselines.generate, plain, count, 12))
     yield Pair(f"a token of {count} candidates", "transformers' `generate`", time, against, 1, "ms")
