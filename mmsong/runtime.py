@@ -14,11 +14,12 @@ def session(
     *,
     as_written: bool = False,
     arena: bool = True,
+    spin: bool = True,
 ) -> Any:
     """Load a serialised model, whose external tensors are `weights`. Its threads sleep between runs.
 
     A graph that is run `as_written` is not optimised, which loads sooner. An `arena` keeps the memory of its largest
-    run, which is too much for each of many small sessions.
+    run, which is too much for each of many small sessions. Without `spin`, threads also sleep within a run.
     """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # The official builds report to Microsoft from their import on.
     import onnxruntime
@@ -27,6 +28,7 @@ def session(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
     options.enable_mem_pattern = False  # A pattern serves one shape of input, and ours vary.
     options.enable_cpu_mem_arena = arena
     if as_written:

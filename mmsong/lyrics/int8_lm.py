@@ -116,7 +116,9 @@ class Int8LM:
         graph = LayerGraph(config, stored, matrix, base_lm.cued_layers(layers, deep_cues))
         self._states = {depth: graph.states[base_lm.layer_at(layers, depth)] for depth in (1.0, *depths)}
         outputs = [*(f"new {name}" for name in config.cache_names), *dict.fromkeys(self._states.values())]
-        self.session = graph.session(outputs, thread_count(), arena=True)
+        # Without VNNI a product takes so long that waking a thread costs little, and spinning stalls on a busy machine.
+        has_vnni = quantization.weight_limit() == np.iinfo(np.int8).max
+        self.session = graph.session(outputs, thread_count(), arena=True, spin=has_vnni)
 
     def get_input_embeddings(self) -> nn.Module:
         """Return the table of token embeddings."""

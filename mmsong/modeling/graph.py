@@ -58,9 +58,9 @@ class Graph:
         opsets = (_field(1, domain) + _field(2, version) for domain, version in _OPSETS.items())
         return _field(1, _IR_VERSION) + _field(7, graph) + _field(8, *opsets)
 
-    def session(self, outputs: Sequence[str], threads: int = 1, *, arena: bool = False) -> Any:
+    def session(self, outputs: Sequence[str], threads: int = 1, *, arena: bool = False, spin: bool = True) -> Any:
         """Load the graph into ONNX Runtime, which copies its constants. See `runtime.session`."""
-        return runtime.session(self.to_bytes(outputs), threads, self._weights, as_written=True, arena=arena)
+        return runtime.session(self.to_bytes(outputs), threads, self._weights, as_written=True, arena=arena, spin=spin)
 
     def _constant(self, array: np.ndarray) -> str:
         name = next(self._names)
