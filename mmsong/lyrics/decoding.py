@@ -55,7 +55,7 @@ class Decoder:
             if max(found.values(), key=lambda x: x[0].score)[1] or not decoding.temperature:
                 break
         lines = _best_first(line for line, _ in found.values())
-        leads = self._leads(passage, lines[: decoding.finalists], following)
+        leads = self._leads(passage, lines[: max(1, decoding.finalists)], following)
         leads += [min(leads)] * (len(lines) - len(leads))
         return _best_first(
             replace(line, score=line.score + decoding.next_line * lead) for line, lead in zip(lines, leads, strict=True)
