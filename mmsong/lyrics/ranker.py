@@ -16,6 +16,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from mmsong.errors import MmsongError
+from mmsong.modeling.threads import one_torch_thread
 
 RANKER_FILE = "ranker.json"
 DEPTHS = (0.625, 0.75)
@@ -63,6 +64,7 @@ class Ranker:
     bias: float
     stock: dict[str, float] = field(default_factory=dict)
 
+    @one_torch_thread()
     def marks(self, readings: Sequence[Reading]) -> list[float]:
         """Predict the mark of each line."""
         return (features(readings).numpy() @ self.weights + self.bias).tolist()
